@@ -1,0 +1,1 @@
+"""Train and evaluate student-engagement models on labelled webcam clips."""

@@ -1,0 +1,1 @@
+"""Drawing augmentation recipes and applying them."""

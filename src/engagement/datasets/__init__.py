@@ -1,0 +1,1 @@
+"""Reading, checking and splitting a labelled dataset, and rendering the demo."""

@@ -1,0 +1,1 @@
+"""Turning clips into pixels and backbone features."""

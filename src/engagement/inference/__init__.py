@@ -1,0 +1,1 @@
+"""Using models and streams on videos outside the pipeline."""

@@ -1,0 +1,1 @@
+"""Networks only: nothing here reads a file or trains."""

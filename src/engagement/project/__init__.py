@@ -1,0 +1,1 @@
+"""The DVC project around the package: its params, paths and lock."""

@@ -1,0 +1,1 @@
+"""Where and how work runs. Nothing here changes a result."""

@@ -1,0 +1,1 @@
+"""Decoding videos and choosing their frames."""
