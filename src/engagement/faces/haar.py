@@ -1,0 +1,66 @@
+"""Face detection with OpenCV's Haar cascades."""
+
+from pathlib import Path
+
+import cv2
+import cv2.data
+import numpy as np
+
+from engagement.faces.boxes import cut_out, sides, squares
+from engagement.faces.settings import HaarSettings
+
+# A face gives hits over a range of sizes about 1.6 wide, so a scan can skip most of them.
+SCAN_SCALE_FACTOR = 1.25
+VERIFY_NEIGHBOURS = 5
+
+
+class HaarDetector:
+    """A `Detector` on the default frontal-face cascade."""
+
+    def __init__(self, settings: HaarSettings) -> None:
+        self.settings = settings
+        self._cascade = _load_cascade("haarcascade_frontalface_default.xml")
+        # Trained separately, so it is seldom fooled by the same piece of background.
+        self._second_opinion = _load_cascade("haarcascade_frontalface_alt2.xml")
+
+    def prepare(self, frame: np.ndarray) -> np.ndarray:
+        return cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY)
+
+    def scan(self, image: np.ndarray, min_side_px: float, max_side_px: float) -> np.ndarray:
+        return _detect(self._cascade, image, SCAN_SCALE_FACTOR, 1, min_side_px, max_side_px)
+
+    def find(self, image: np.ndarray, min_side_px: float, max_side_px: float) -> np.ndarray:
+        step, neighbours = self.settings.scale_factor, self.settings.min_neighbours
+        return _detect(self._cascade, image, step, neighbours, min_side_px, max_side_px)
+
+    def verify(self, image: np.ndarray, box: np.ndarray) -> bool:
+        patch, _ = cut_out(image, squares(box, 1.5))
+        side_px = float(sides(box))
+        faces = _detect(
+            self._second_opinion, patch, 1.1, VERIFY_NEIGHBOURS, side_px / 1.5, side_px * 1.5
+        )
+        return len(faces) > 0
+
+
+def _load_cascade(name: str) -> cv2.CascadeClassifier:
+    return cv2.CascadeClassifier(str(Path(cv2.data.haarcascades) / name))
+
+
+def _detect(
+    cascade: cv2.CascadeClassifier,
+    grey: np.ndarray,
+    scale_factor: float,
+    min_neighbours: int,
+    min_side_px: float,
+    max_side_px: float,
+) -> np.ndarray:
+    hits = cascade.detectMultiScale(
+        grey,
+        scaleFactor=scale_factor,
+        minNeighbors=min_neighbours,
+        minSize=(int(min_side_px),) * 2,
+        maxSize=(int(max_side_px),) * 2,
+    )
+    boxes = np.array(sorted(map(tuple, hits)), float).reshape(-1, 4)  # threads shuffle the order
+    boxes[:, 2:] += boxes[:, :2]
+    return boxes
