@@ -1,0 +1,1 @@
+"""The layers that turn one frame into one vector."""

@@ -1,0 +1,1 @@
+"""Networks that summarise a sequence of per-frame vectors, behind one interface."""

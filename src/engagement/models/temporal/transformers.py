@@ -1,0 +1,107 @@
+"""Self-attention over frames (ViBED-Net's Transformer) or over patches of them (PatchTST)."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor, nn
+
+from engagement.models.temporal.base import TemporalNetwork
+from engagement.models.temporal.settings import (
+    EncoderSettings,
+    PatchTstSettings,
+    TransformerSettings,
+)
+
+
+class Transformer(TemporalNetwork):
+    """Sinusoidal positions and post-norm layers, read by the mean over time or a class token."""
+
+    positions: Tensor
+
+    def __init__(self, settings: TransformerSettings, frames: int, inputs: int) -> None:
+        super().__init__(settings.width)
+        self.embedding = nn.Linear(inputs, settings.width)
+        self.register_buffer("positions", _sinusoids(frames, settings.width), persistent=False)
+        self.class_token = _learned(1, settings.width) if settings.class_token else None
+        self.layers = nn.Sequential(
+            *(EncoderLayer(settings, nn.LayerNorm, nn.ReLU) for _ in range(settings.layers))
+        )
+
+    def forward(self, sequence: Tensor) -> Tensor:
+        tokens = self.embedding(sequence) + self.positions
+        if self.class_token is None:
+            return self.layers(tokens).mean(1)
+        tokens = torch.cat([self.class_token.expand(len(tokens), 1, -1), tokens], 1)
+        return self.layers(tokens)[:, 0]
+
+
+class PatchTst(TemporalNetwork):
+    """Encodes each variable apart, with shared weights, and keeps each one's last token."""
+
+    def __init__(self, settings: PatchTstSettings, frames: int, inputs: int) -> None:
+        super().__init__(inputs * settings.width)
+        self.length, self.stride = settings.patch_frames, settings.patch_stride
+        # Frames left over are skipped at the start, so that the last patch ends the clip.
+        steps, self.skipped = divmod(frames - self.length, self.stride)
+        self.embedding = nn.Linear(self.length, settings.width)
+        self.positions = _learned(steps + 1, settings.width)
+        self.dropout = nn.Dropout(settings.dropout)
+        self.layers = nn.Sequential(
+            *(EncoderLayer(settings, TokenBatchNorm, nn.GELU) for _ in range(settings.layers))
+        )
+
+    def forward(self, sequence: Tensor) -> Tensor:
+        series = sequence[:, self.skipped :].transpose(1, 2).flatten(0, 1)
+        tokens = self.embedding(series.unfold(1, self.length, self.stride)) + self.positions
+        return self.layers(self.dropout(tokens))[:, -1].reshape(len(sequence), -1)
+
+
+class EncoderLayer(nn.Module):
+    """A post-norm layer on (batch, tokens, width).
+
+    nn.TransformerEncoderLayer cannot serve PatchTST: in evaluation its fused path applies
+    LayerNorm whichever modules it holds.
+    """
+
+    def __init__(
+        self,
+        settings: EncoderSettings,
+        norm: Callable[[int], nn.Module],
+        activation: Callable[[], nn.Module],
+    ) -> None:
+        super().__init__()
+        width = settings.width
+        self.attention = nn.MultiheadAttention(
+            width, settings.heads, settings.dropout, batch_first=True
+        )
+        self.attention_norm = norm(width)
+        self.feed_forward = nn.Sequential(
+            nn.Linear(width, settings.feed_forward),
+            activation(),
+            nn.Dropout(settings.dropout),
+            nn.Linear(settings.feed_forward, width),
+        )
+        self.feed_forward_norm = norm(width)
+        self.dropout = nn.Dropout(settings.dropout)
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        attended, _ = self.attention(tokens, tokens, tokens, need_weights=False)
+        tokens = self.attention_norm(tokens + self.dropout(attended))
+        return self.feed_forward_norm(tokens + self.dropout(self.feed_forward(tokens)))
+
+
+class TokenBatchNorm(nn.BatchNorm1d):
+    """BatchNorm over the last axis of (batch, tokens, width)."""
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        return super().forward(tokens.flatten(0, 1)).view_as(tokens)
+
+
+def _learned(count: int, width: int) -> nn.Parameter:
+    return nn.Parameter(torch.empty(count, width).uniform_(-0.02, 0.02))
+
+
+def _sinusoids(frames: int, width: int) -> Tensor:
+    """Position codes (frames, width), sines in the even columns and cosines in the odd."""
+    angles = torch.arange(frames)[:, None] * 10_000 ** (-torch.arange(0, width, 2) / width)
+    return torch.stack([angles.sin(), angles.cos()], 2).flatten(1)[:, :width]
