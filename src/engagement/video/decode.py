@@ -1,0 +1,213 @@
+"""Decoding the frames that are asked for, and as few others as possible."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
+
+import numpy as np
+from av.container import InputContainer
+from av.packet import Packet
+from av.video.frame import VideoFrame
+from av.video.reformatter import VideoReformatter
+from av.video.stream import VideoStream
+
+from engagement.video.errors import VideoError, damaged
+from engagement.video.limits import check_size
+from engagement.video.opening import open_video
+from engagement.video.packets import demux
+from engagement.video.timeline import Timeline, probe
+
+# Across a shorter gap, reading packets without decoding them is as cheap as a seek.
+_SEEK_GAP_PACKETS = 100
+# More than any encoder moves a frame between file order and display order.
+_REORDER_PACKETS = 32
+
+
+@dataclass(frozen=True)
+class VideoFacts:
+    frames: int
+    span_s: float
+    """The last frame's time."""
+    width: int
+    height: int
+
+
+def read_frames(
+    path: Path, times_s: Sequence[float] | np.ndarray, *, timeline: Timeline | None = None
+) -> Iterator[np.ndarray]:
+    """Lazily, the frame on screen at each of the non-decreasing times, as a player shows it.
+
+    Each is uint8 (height, width, 3), RGB and C-contiguous. Consecutive times that fall on one frame
+    give the same array object, so copy it before drawing on it. `timeline` saves a probe.
+    """
+    times_s = np.asarray(times_s, np.float64)
+    if times_s.ndim != 1 or not np.isfinite(times_s).all() or (np.diff(times_s) < 0).any():
+        raise ValueError(f"times_s must be a finite, non-decreasing sequence, not {times_s}")
+    timeline = timeline or probe(path)
+    numbers, repeats = np.unique(timeline.frames_at(times_s), return_counts=True)
+    reformatter = VideoReformatter()
+    for frame, count in zip(_chosen_frames(path, timeline, numbers), repeats, strict=True):
+        yield from [timeline.display.show(frame, reformatter)] * count
+
+
+def verify(path: Path) -> VideoFacts:
+    """Decode every frame, and raise `VideoError` for any damage that the decoder can notice."""
+    timeline = probe(path)
+    frames = len(timeline.times_s)
+    with open_video(path) as (container, stream):
+        # Deblocking changes pixels, which nobody looks at here, and never parsing.
+        stream.codec_context.options["skip_loop_filter"] = "all"
+        numbers = np.arange(frames)
+        run = _Run(_first_keyframe(timeline), len(timeline.packets), numbers)
+        packets = islice(demux(container, stream), run.start, None)
+        for _ in _pick(path, stream, _decode(path, stream, packets, timeline, run), timeline, run):
+            pass
+    display = timeline.display
+    return VideoFacts(frames, float(timeline.times_s[-1]), display.width, display.height)
+
+
+@dataclass(frozen=True)
+class _Run:
+    """The packets from keyframe `start` up to `stop`, which suffice for the frames `numbers`."""
+
+    start: int
+    stop: int
+    numbers: np.ndarray
+
+
+def _chosen_frames(path: Path, timeline: Timeline, numbers: np.ndarray) -> Iterator[VideoFrame]:
+    if not len(numbers):
+        return
+    done = 0
+    try:
+        for frame in _decode_runs(path, timeline, _plan_runs(timeline, numbers), skip=True):
+            yield frame
+            done += 1
+    except VideoError:
+        # Some files flag keyframes at which decoding cannot start, or misplace a seek. Decoding
+        # as `verify` does reads those, and fails again on real damage.
+        whole = _Run(_first_keyframe(timeline), len(timeline.packets), numbers[done:])
+        yield from _decode_runs(path, timeline, [whole], skip=False)
+
+
+def _first_keyframe(timeline: Timeline) -> int:
+    return int(timeline.packets["keyframe"].argmax())
+
+
+def _plan_runs(timeline: Timeline, numbers: np.ndarray) -> list[_Run]:
+    """Group increasing frame numbers into runs, leaving out the packets that none depends on."""
+    packets, own = timeline.packets, timeline.frame_packets[numbers]
+    keyframes = np.flatnonzero(packets["keyframe"])
+    if packets["new_settings"][1:].any():
+        keyframes = keyframes[:1]
+    margin = _REORDER_PACKETS if timeline.stamped_in_file_order else 0
+    nearest = np.searchsorted(keyframes[1:], own - margin, side="right")
+    # In an open GOP, a frame stored after a keyframe but shown before it needs the previous one.
+    nearest -= (packets["tick"][keyframes[nearest]] > packets["tick"][own]) & (nearest > 0)
+    starts = np.minimum.accumulate(keyframes[nearest][::-1])[::-1]
+    stops = np.maximum.accumulate(timeline.frame_packets)[numbers] + 1 + margin
+    groups = np.split(np.arange(len(numbers)), np.flatnonzero(starts[1:] > stops[:-1]) + 1)
+    return [_Run(int(starts[g[0]]), int(stops[g[-1]]), numbers[g]) for g in groups]
+
+
+def _decode_runs(
+    path: Path, timeline: Timeline, runs: list[_Run], *, skip: bool
+) -> Iterator[VideoFrame]:
+    with open_video(path) as (container, stream):
+        packets, position = demux(container, stream), 0
+        # Only in H.264 is a picture marked "non-reference" never referred to.
+        skip &= stream.codec_context.name == "h264" and _frame_per_packet(stream, timeline)
+        for run in runs:
+            if run.start - position > _SEEK_GAP_PACKETS and run.start > _first_keyframe(timeline):
+                packets = _seek(path, container, stream, timeline.packets[run.start])
+                position = run.start
+            needed = islice(packets, run.start - position, run.stop - position)
+            decoded = _decode(path, stream, needed, timeline, run, skip=skip)
+            yield from _pick(path, stream, decoded, timeline, run)
+            for _ in needed:  # The run's last frame may have come before its last packet.
+                pass
+            position = run.stop
+            stream.codec_context.flush_buffers()
+
+
+def _seek(
+    path: Path, container: InputContainer, stream: VideoStream, keyframe: np.void
+) -> Iterator[Packet]:
+    """The packets from `keyframe` on. Seeks are approximate, so it is found by its position."""
+    for lead_s in (0, 1):  # Containers that index by decoding time overshoot the first try.
+        tick = int(keyframe["seek_tick"] - lead_s / float(stream.time_base or 1))
+        container.seek(tick, stream=stream)
+        packets = demux(container, stream)
+        landed = next((p for p in packets if (p.pos or 0) >= keyframe["position"]), None)
+        if landed is not None and landed.pos == keyframe["position"] and landed.is_keyframe:
+            return chain([landed], packets)
+    raise damaged(path, "a seek misses its keyframe")
+
+
+def _frame_per_packet(stream: VideoStream, timeline: Timeline) -> bool:
+    """False where a healthy packet may give no frame: a second field, MPEG-4's "repeat"."""
+    decoder = stream.codec_context
+    progressive = decoder.field_order <= 1  # FFmpeg's "unknown" or "progressive".
+    return decoder.name in ("h264", "hevc") and progressive and not timeline.stamped_in_file_order
+
+
+def _decode(
+    path: Path,
+    stream: VideoStream,
+    packets: Iterator[Packet],
+    timeline: Timeline,
+    run: _Run,
+    *,
+    skip: bool = False,
+) -> Iterator[tuple[int, VideoFrame]]:
+    """The run's frames, with their increasing numbers. `skip` drops unwanted non-references."""
+    decoder = stream.codec_context
+    number_of_packet = np.full(len(timeline.packets), -1)
+    number_of_packet[timeline.frame_packets] = np.arange(len(timeline.frame_packets))
+    wanted = set(run.numbers.tolist())
+    # Frames that are shown before the starting keyframe lack their references.
+    first = max(int(number_of_packet[run.start]), 0)
+    previous = first - 1
+    labels = number_of_packet[run.start : run.stop].tolist()
+    for label, packet in chain(zip(labels, packets, strict=False), [(-1, None)]):
+        if packet is not None:
+            packet.pts = label  # It comes back on the frame; real timestamps may repeat.
+        if skip:
+            decoder.skip_frame = "DEFAULT" if label in wanted else "NONREF"
+        for frame in decoder.decode(packet):
+            if timeline.stamped_in_file_order:
+                number = max(previous + 1, label - decoder.reorder_depth)
+            else:
+                number = previous + 1 if frame.pts is None else frame.pts
+            if number < first:
+                continue
+            if frame.is_corrupt:
+                raise damaged(path, f"frame {number} does not decode")
+            if number <= previous:
+                raise damaged(path, f"frame {number} is out of order")
+            check_size(path, frame.width, frame.height)
+            previous = number
+            yield number, frame
+
+
+def _pick(
+    path: Path,
+    stream: VideoStream,
+    decoded: Iterator[tuple[int, VideoFrame]],
+    timeline: Timeline,
+    run: _Run,
+) -> Iterator[VideoFrame]:
+    """A frame for each of the run's numbers. Where a packet gives none, the last stays up."""
+    must_match = _frame_per_packet(stream, timeline)
+    on_screen, (number, frame) = None, (-1, None)
+    for wanted in run.numbers.tolist():
+        while number < wanted:
+            on_screen = frame
+            number, frame = next(decoded, (len(timeline.times_s), None))
+        if number == wanted and frame is not None:
+            yield frame
+        elif on_screen is None or must_match:
+            raise damaged(path, f"frame {wanted} does not decode")
+        else:
+            yield on_screen

@@ -1,0 +1,50 @@
+"""From a decoded frame to the picture that a player shows."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+
+import cv2
+import numpy as np
+from av.video.frame import VideoFrame
+from av.video.reformatter import VideoReformatter
+
+
+@dataclass(frozen=True)
+class Display:
+    """A video's size on screen, and how its stored frames are stretched and turned to fill it."""
+
+    width: int
+    height: int
+    pixel_aspect: Fraction
+    transpose: bool
+    flip_x: bool
+    flip_y: bool
+
+    @classmethod
+    def of(cls, first_frame: VideoFrame, pixel_aspect: Fraction) -> "Display":
+        matrix = first_frame.side_data.get("DISPLAYMATRIX")
+        # The matrix sends (x, y) to (ax + cy, bx + dy). Other angles go to the nearest right angle.
+        a, b, _, c, d = memoryview(bytes(matrix)).cast("i")[:5] if matrix else (1, 0, 0, 0, 1)
+        width, height = max(round(first_frame.width * pixel_aspect), 1), first_frame.height
+        if abs(b) > abs(a):
+            return cls(height, width, pixel_aspect, transpose=True, flip_x=c < 0, flip_y=b < 0)
+        return cls(width, height, pixel_aspect, transpose=False, flip_x=a < 0, flip_y=d < 0)
+
+    def show(self, frame: VideoFrame, reformatter: VideoReformatter) -> np.ndarray:
+        """uint8 (height, width, 3), RGB, C-contiguous. A frame of another shape gets black bars."""
+        room_x, room_y = (self.height, self.width) if self.transpose else (self.width, self.height)
+        square_width = max(round(frame.width * self.pixel_aspect), 1)
+        scale = min(room_x / square_width, room_y / frame.height)
+        width, height = max(round(square_width * scale), 1), max(round(frame.height * scale), 1)
+        # The scaler takes the colour matrix and the range from the frame's own tags.
+        picture = reformatter.reformat(frame, width, height, "rgb24", threads=1).to_ndarray()
+        if (width, height) != (room_x, room_y):
+            bars = [(gap // 2, gap - gap // 2) for gap in (room_y - height, room_x - width, 0)]
+            picture = np.pad(picture, bars)
+        if self.transpose:
+            picture = cv2.transpose(picture)
+        if self.flip_x:
+            picture = cv2.flip(picture, 1)
+        if self.flip_y:
+            picture = cv2.flip(picture, 0)
+        return np.ascontiguousarray(picture)

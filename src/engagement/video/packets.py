@@ -1,0 +1,91 @@
+"""A table of a video stream's packets, read without decoding them."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import av
+import numpy as np
+from av.container import InputContainer
+from av.packet import Packet
+from av.video.stream import VideoStream
+
+from engagement.video.errors import TRUNCATED, VideoError, damaged
+from engagement.video.limits import check_duration
+
+PACKET_ROW = np.dtype(
+    [
+        ("tick", np.int64),  # When it is shown, in the stream's time base.
+        ("seek_tick", np.int64),  # The timestamp under which the container finds it.
+        ("position", np.int64),  # In bytes.
+        ("keyframe", np.bool_),
+        ("shown", np.bool_),
+        ("new_settings", np.bool_),  # It reconfigures the decoder, so it cannot be passed over.
+    ]
+)
+
+
+def demux(container: InputContainer, stream: VideoStream) -> Iterator[Packet]:
+    """The stream's packets from the current position, less the empty ones that end a decoder."""
+    return (packet for packet in container.demux(stream) if packet.size)
+
+
+def read_packet_table(path: Path, container: InputContainer, stream: VideoStream) -> np.ndarray:
+    """One `PACKET_ROW` per packet, in file order. Raises if the container promised more."""
+    indexed = sum(entry.size > 0 for entry in stream.index_entries)
+    table = np.fromiter(_rows(path, container, stream), PACKET_ROW)
+    if len(table) < indexed:
+        raise damaged(path, f"it holds {len(table)} of the {indexed} frames in its index")
+    if not len(table):
+        raise VideoError(path, "has no frames; record or copy it again")
+    # A recording that was cut mid-stream is shown from its first keyframe.
+    first = table["keyframe"].argmax()
+    table["keyframe"][first] = True
+    table["shown"][:first] = False
+    if table["shown"][first]:
+        table["shown"] &= table["tick"] >= table["tick"][first]
+    return table
+
+
+def _rows(path: Path, container: InputContainer, stream: VideoStream) -> Iterator[tuple]:
+    tick_s = float(stream.time_base or 0)
+    codec = stream.codec_context.codec
+    is_vp8, reorders = codec.name == "vp8", codec.reorder
+    is_avi = container.format.name == "avi"  # It stores no display times; FFmpeg guesses them.
+    first_tick = latest_tick = None
+    offset, cut_short = 0, False
+    for packet in demux(container, stream):
+        stamps = [t for t in (packet.dts if is_avi else packet.pts, packet.dts) if t is not None]
+        next_tick = 0 if latest_tick is None else latest_tick + (packet.duration or 1)
+        tick = stamps[0] + offset if stamps else next_tick
+        keyframe = packet.is_keyframe
+        # Edit lists hide packets, and VP8 has reference pictures that are never displayed.
+        shown = not packet.is_discard and not (is_vp8 and not memoryview(packet)[0] & 0x10)
+        if shown:
+            if first_tick is None or latest_tick is None:
+                first_tick = latest_tick = tick
+            elif tick < latest_tick and keyframe:  # The clock restarts where files were joined.
+                offset += next_tick - tick
+                tick = next_tick
+            elif tick < latest_tick and not reorders:
+                tick = latest_tick
+            latest_tick = max(latest_tick, tick)
+            check_duration(path, (latest_tick - first_tick) * tick_s)
+        cut_short = packet.is_corrupt
+        new_settings = keyframe and packet.has_sidedata("new_extradata")
+        yield tick, stamps[0] if stamps else 0, packet.pos or 0, keyframe, shown, new_settings
+    if cut_short:
+        raise VideoError(path, TRUNCATED)
+
+
+def last_packet_end_s(container: InputContainer) -> float:
+    """The time at which the longest stream, sound included, runs out."""
+    return max(
+        float((packet.pts + (packet.duration or 0)) * packet.time_base)
+        for packet in container.demux()
+        if packet.pts is not None
+    )
+
+
+def declared_end_s(container: InputContainer) -> float:
+    """Matroska's stated end, or 0. Its reader stops without an error at bytes it cannot parse."""
+    return (container.duration or 0) / av.time_base if "matroska" in container.format.name else 0

@@ -1,0 +1,86 @@
+"""Which frames a video shows, and when."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from engagement.video.display import Display
+from engagement.video.errors import STILL_PICTURE, VideoError, damaged
+from engagement.video.limits import check_size
+from engagement.video.opening import open_video
+from engagement.video.packets import declared_end_s, demux, last_packet_end_s, read_packet_table
+
+__all__ = ["Timeline", "VideoError", "probe"]
+
+# Far above float64's rounding over many hours, and far below any container's tick.
+_ROUNDING_S = 1e-9
+
+
+@dataclass(frozen=True, eq=False)
+class Timeline:
+    """Frames are numbered from 0 in display order, packets from 0 in file order."""
+
+    times_s: np.ndarray
+    """float64 (frames,), non-decreasing from 0. Browser recordings repeat timestamps."""
+    frame_packets: np.ndarray
+    """int64 (frames,): the packet that carries each frame's timestamp."""
+    packets: np.ndarray
+    """A `PACKET_ROW` per packet."""
+    stamped_in_file_order: bool
+    """The codec may reorder frames and the timestamps do not say how, as in AVI."""
+    display: Display
+
+    def frames_at(self, times_s: np.ndarray) -> np.ndarray:
+        """The number of the frame on screen at each time; the nearest end's outside the video."""
+        return np.searchsorted(self.times_s[1:], times_s + _ROUNDING_S, side="right")
+
+
+def probe(path: Path) -> Timeline:
+    """Read every packet and decode only the first frame. Raises `VideoError`."""
+    with open_video(path) as (container, stream):
+        packets = read_packet_table(path, container, stream)
+        numerator, denominator = Fraction(stream.time_base or 1).as_integer_ratio()
+        may_reorder = stream.codec_context.has_b_frames
+        is_gif, end_s = container.format.name == "gif", declared_end_s(container)
+    shown = np.flatnonzero(packets["shown"])
+    if not len(shown):
+        raise VideoError(path, "has no frames; record or copy it again")
+    if is_gif and len(shown) == 1:
+        raise VideoError(path, STILL_PICTURE)
+    frame_packets = shown[np.argsort(packets["tick"][shown], kind="stable")]
+    ticks = packets["tick"][frame_packets]
+    times_s = (ticks - ticks[0]).astype(np.float64) * numerator / denominator
+    # The last frame may stay on screen for as long as any other did.
+    _check_end(path, times_s[-1], end_s - 1 - np.diff(times_s).max(initial=0))
+    return Timeline(
+        times_s=times_s,
+        frame_packets=frame_packets,
+        packets=packets,
+        stamped_in_file_order=may_reorder and np.array_equal(frame_packets, shown),
+        display=_read_display(path, first_keyframe=int(packets["keyframe"].argmax())),
+    )
+
+
+def _check_end(path: Path, span_s: float, least_end_s: float) -> None:
+    if span_s < least_end_s:  # Rarely, so the other streams are read only then.
+        with open_video(path) as (container, _):
+            if (end_s := last_packet_end_s(container)) < least_end_s:
+                raise damaged(path, f"it stops early, at {end_s:.1f} s")
+
+
+def _read_display(path: Path, first_keyframe: int) -> Display:
+    with open_video(path) as (container, stream):
+        frames = (
+            frame
+            for packet in islice(demux(container, stream), first_keyframe, None)
+            for frame in stream.decode(packet)
+        )
+        frame = next(frames, None) or next(iter(stream.decode(None)), None)
+        if frame is None:
+            raise damaged(path, "no frame decodes")
+        display = Display.of(frame, stream.sample_aspect_ratio or Fraction(1))
+    check_size(path, display.width, display.height)
+    return display
