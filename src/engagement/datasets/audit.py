@@ -1,0 +1,96 @@
+"""What was found in a dataset, what was left out, and why."""
+
+import sys
+from collections import Counter
+from typing import Literal
+
+from pydantic import BaseModel
+
+from engagement.datasets.listing import Format
+from engagement.datasets.names import printable, some
+
+Reason = Literal["missing", "damaged", "unlabelled", "dropped"]
+REASONS: tuple[Reason, ...] = ("missing", "damaged", "unlabelled", "dropped")
+_SHORT_LIST = 10
+
+
+class LeftOut(BaseModel, frozen=True):
+    clip: str  # the video's path below the root; for a missing one, the name in the table
+    reason: Reason
+    detail: str
+
+
+class Audit(BaseModel, frozen=True):
+    """Counts are of usable clips. Those by split describe fold 0."""
+
+    format: Format
+    target: str | None  # for DAiSEE
+    official_daisee: bool
+    synthetic: bool
+    has_subjects: bool
+    folds: int
+    clips: int
+    by_split: dict[str, int]
+    by_class: dict[str, int]
+    by_subject: dict[str, int]
+    by_split_and_class: dict[str, dict[str, int]]
+    subjects_by_split: dict[str, list[str]]
+    left_out: list[LeftOut]
+    notes: list[str]
+
+    def left_out_counts(self) -> dict[str, int]:
+        """The number of clips for each reason: all that may go into git."""
+        counts = Counter(clip.reason for clip in self.left_out)
+        return {reason: counts[reason] for reason in REASONS}
+
+
+def describe_audit(audit: Audit, *, full: bool) -> str:
+    """The audit as plain text. Unless `full`, long lists are cut short."""
+    limit = sys.maxsize if full else _SHORT_LIST
+    kind = {"daisee": f"DAiSEE's layout, {audit.target}", "table": "label table"}.get(
+        audit.format, "folder per class"
+    )
+    people = f" of {len(audit.by_subject):,} subjects" if audit.has_subjects else ""
+    lines = [f"{audit.clips:,} usable clips{people} in {len(audit.by_class)} classes ({kind})."]
+    if audit.synthetic:
+        lines.append("The data is synthetic: scores on it say nothing about real people.")
+    elif audit.format == "daisee":
+        verdict = "match" if audit.official_daisee else "do not match"
+        lines.append(f"Labels and counts {verdict} the official DAiSEE release.")
+    if audit.folds > 1:
+        lines.append(f"Splits are those of the first of {audit.folds} folds.")
+    lines += ["", *_count_table(audit)]
+
+    lists = {
+        f"Subjects in {split}, with their clips": [
+            f"{name} ({audit.by_subject[name]:,})" for name in names
+        ]
+        for split, names in audit.subjects_by_split.items()
+        if names
+    }
+    if lists:
+        lines += ["", *(f"{title}: {some(items, limit)}" for title, items in lists.items())]
+    for reason in REASONS:
+        items = [f"{out.clip}: {out.detail}" for out in audit.left_out if out.reason == reason]
+        if items:
+            lists[reason] = items
+            lines += [
+                "",
+                f"Left out as {reason}: {len(items):,}",
+                "  " + some(items, limit, "\n  "),
+            ]
+    if audit.notes:
+        lines += ["", *map(printable, audit.notes)]
+    if any(len(items) > limit for items in lists.values()):
+        lines += ["", "Long lists are shortened; `engagement audit ROOT` prints them in full."]
+    return "\n".join(lines)
+
+
+def _count_table(audit: Audit) -> list[str]:
+    rows = [["class", *audit.by_split, "all"]]
+    for name, total in audit.by_class.items():
+        counts = [audit.by_split_and_class[split][name] for split in audit.by_split]
+        rows.append([printable(name), *(f"{count:,}" for count in (*counts, total))])
+    rows.append(["all", *(f"{count:,}" for count in (*audit.by_split.values(), audit.clips))])
+    width = max(len(row[0]) for row in rows)
+    return [row[0].ljust(width) + "".join(cell.rjust(12) for cell in row[1:]) for row in rows]

@@ -1,0 +1,27 @@
+"""What every reader returns: the clips that a dataset names, before any video is opened."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+Format = Literal["daisee", "table", "folders"]
+
+
+@dataclass(frozen=True)
+class Clip:
+    """One row of a label table, or one video in a class folder."""
+
+    name: str  # as the dataset writes it
+    source: str  # where it does so, for messages: "labels.csv, line 7"
+    path: str | None  # relative to the root; None when there is no such video
+    label: str  # "" when there is none
+    subject: str = ""
+    split: str = ""
+
+
+@dataclass(frozen=True)
+class Listing:
+    format: Format
+    clips: list[Clip]
+    notes: list[str] = field(default_factory=list)
+    levels: list[str] = field(default_factory=list)  # the labels in order, if the format fixes them
+    official: bool = False  # the label files are those of DAiSEE's release

@@ -1,0 +1,85 @@
+"""The `dataset` and `splits` sections of params.yaml."""
+
+import re
+from typing import Annotated, Literal, Self
+
+from pydantic import ConfigDict, Field, StrictInt, field_validator, model_validator
+
+from engagement.runtime.settings import Settings
+
+Split = Literal["train", "validation", "test"]
+SPLITS: tuple[Split, ...] = ("train", "validation", "test")
+
+Text = Annotated[str, Field(min_length=1)]
+Column = Annotated[StrictInt, Field(ge=1)] | Text
+
+
+class Columns(Settings):
+    """A table's columns, by header or by position from 1. The usual headers need no entry."""
+
+    file: Column | None = None
+    label: Column | None = None
+    subject: Column | None = None
+    split: Column | None = None
+
+
+class DatasetSettings(Settings):
+    """Where the videos are, and how to read their labels."""
+
+    # YAML reads the level 2 as a number, but every label is text here.
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    root: Text = "data/demo"
+    format: Literal["auto", "daisee", "table", "folders"] = "auto"
+    target: Literal["engagement", "boredom", "confusion", "frustration"] = "engagement"
+    label_files: Text | Annotated[dict[Split, Text], Field(min_length=1)] | None = None
+    sheet: Text | None = None
+    columns: Columns = Columns()
+    label_order: list[Text] = Field(default_factory=list)
+    drop_labels: list[Text] = Field(default_factory=list)
+    merge_labels: dict[Text, Annotated[list[Text], Field(min_length=1)]] = Field(
+        default_factory=dict
+    )
+    subject_pattern: Text | None = None
+    split_names: dict[Text, Split] = Field(default_factory=dict)
+    max_left_out: float = Field(default=0.05, ge=0, le=1)
+
+    @property
+    def describes_table(self) -> bool:
+        """Whether a setting that only the table reader uses is given."""
+        return bool(self.label_files or self.sheet or self.columns != Columns())
+
+    @field_validator("subject_pattern")
+    @classmethod
+    def _check_pattern(cls, pattern: str | None) -> str | None:
+        try:
+            groups = re.compile(pattern or "").groups
+        except re.error as error:
+            raise ValueError(f"is not a regular expression: {error}") from error
+        if groups > 1:
+            raise ValueError("may capture one group, the subject; write the others as (?:...)")
+        return pattern
+
+    @model_validator(mode="after")
+    def _check_format(self) -> Self:
+        if self.describes_table and self.format in ("daisee", "folders"):
+            raise ValueError(f"label_files, sheet and columns do not apply to {self.format}")
+        return self
+
+
+class SplitSettings(Settings):
+    """How clips are divided into train, validation and test."""
+
+    folds: int = Field(default=1, ge=1)
+    validation: float = Field(default=0.2, gt=0, lt=1)
+    test: float = Field(default=0.2, gt=0, lt=1)
+    seed: int = Field(default=0, ge=0)
+    shuffle: bool = True
+
+    @model_validator(mode="after")
+    def _check_room_for_training(self) -> Self:
+        if self.folds == 2:
+            raise ValueError("folds is 1, or at least 3: to train, to validate and to test")
+        if self.validation + self.test >= 1:
+            raise ValueError("validation and test together must be below 1")
+        return self

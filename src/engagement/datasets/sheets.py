@@ -1,0 +1,129 @@
+"""CSV, TSV, xlsx and JSON files as rows of text."""
+
+import csv
+import io
+import json
+import warnings
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import openpyxl
+
+from engagement.datasets.names import tidy
+from engagement.runtime.errors import UserError
+
+
+@dataclass(frozen=True)
+class Row:
+    source: str  # "labels.csv, line 7"
+    cells: list[str]  # without the empty ones at the end
+
+    def cell(self, place: int | None) -> str:
+        return self.cells[place] if place is not None and place < len(self.cells) else ""
+
+
+def read_sheets(root: Path, table: str) -> dict[str, list[Row]]:
+    """The rows that are not empty, by sheet. A text file is one sheet, named ""."""
+    path = root / table
+    try:
+        match path.suffix.lower():
+            case ".xlsx":
+                return _read_workbook(path, table)
+            case ".xls" | ".ods":
+                raise UserError(f"{table}: this format is not read. Save it as xlsx or CSV.")
+            case ".json":
+                return {"": _read_json(path.read_text(encoding="utf-8-sig"), table)}
+            case _:
+                return {"": _read_delimited(path.read_text(encoding="utf-8-sig"), table)}
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise UserError(
+            f'{table}, line {line}: the text is not UTF-8. Save the file as "CSV UTF-8".'
+        ) from error
+    except OSError as error:
+        raise UserError(
+            f"Cannot read {path}: {error.strerror}. Check dataset.label_files, whose paths are "
+            "relative to dataset.root."
+        ) from error
+
+
+def _rows(records: list[tuple[str, list[Any]]]) -> list[Row]:
+    rows = []
+    for source, values in records:
+        cells = ["" if value is None else tidy(str(value)) for value in values]
+        while cells and not cells[-1]:
+            cells.pop()
+        if cells:
+            rows.append(Row(source, cells))
+    return rows
+
+
+def _read_delimited(text: str, table: str) -> list[Row]:
+    def lines_of_equal_width(delimiter: str) -> int:
+        widths = Counter(line.count(delimiter) for line in text.split("\n") if delimiter in line)
+        return max(widths.values(), default=0)
+
+    # The comma loses a tie, since in "clip;0,33" it is a decimal comma.
+    delimiter = max("\t;|,", key=lines_of_equal_width)
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
+    records, line = [], 1
+    try:
+        for cells in reader:
+            records.append((f"{table}, line {line}", cells))
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise UserError(f"{table}, line {line}: {error}. Check that line's quotes.") from error
+    return _rows(records)
+
+
+def _read_workbook(path: Path, table: str) -> dict[str, list[Row]]:
+    with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
+        try:
+            workbook = openpyxl.load_workbook(file, data_only=True)
+        except Exception as error:  # zip, XML and openpyxl's own errors share no base class
+            raise UserError(
+                f"{table} is not a readable workbook ({error}). Save it again as xlsx or CSV."
+            ) from error
+    return {
+        sheet.title: _rows(
+            [
+                (f"{table}, sheet {sheet.title!r}, row {number}", list(values))
+                for number, values in enumerate(sheet.iter_rows(values_only=True), start=1)
+            ]
+        )
+        for sheet in workbook.worksheets
+    }
+
+
+def _read_json(text: str, table: str) -> list[Row]:
+    """A list of records, or an object of records or labels, whose keys become the column `key`."""
+    try:
+        # Objects stay tuples of pairs: a dict would hide a clip that is labelled twice.
+        content = json.loads(text, object_pairs_hook=tuple)
+    except json.JSONDecodeError as error:
+        raise UserError(f"{table}, line {error.lineno}: {error.msg}. Correct the JSON.") from error
+    if isinstance(content, tuple):
+        records = [
+            {"key": key} | (dict(value) if isinstance(value, tuple) else {"label": value})
+            for key, value in content
+        ]
+    elif isinstance(content, list) and all(isinstance(record, tuple) for record in content):
+        records = [dict(record) for record in content]
+    else:
+        raise UserError(f"{table} is not a table. Write a list of records, or an object of them.")
+    # Nested values, such as CMOSE's embeddings, are no columns.
+    header = list(
+        dict.fromkeys(
+            name
+            for record in records
+            for name, value in record.items()
+            if not isinstance(value, list | tuple)
+        )
+    )
+    body = [
+        (f"{table}, record {number}", [record.get(name) for name in header])
+        for number, record in enumerate(records, start=1)
+    ]
+    return _rows([(table, header), *body])

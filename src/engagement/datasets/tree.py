@@ -1,0 +1,152 @@
+"""One walk over a dataset's folder, and finding the video that a table's row means."""
+
+import os
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from engagement.datasets.names import fold, id_key, some, without_decimals
+from engagement.runtime.errors import UserError
+
+VIDEO_SUFFIXES = (
+    *(".3gp", ".asf", ".avi", ".flv", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4"),
+    *(".mpeg", ".mpg", ".mts", ".mxf", ".ogv", ".ts", ".webm", ".wmv"),
+)
+TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".json")
+SYNTHETIC_MARKER = "SYNTHETIC.txt"
+
+
+@dataclass(frozen=True)
+class Tree:
+    """The videos and tables below `root`, as sorted POSIX paths relative to it."""
+
+    root: Path
+    videos: list[str]
+    tables: list[str]
+    synthetic: bool
+
+    def find_video(
+        self, name: str, *, table: str, source: str, is_home: Callable[[str], bool]
+    ) -> str | None:
+        """The video that `name` means in `table`, or None if there is none.
+
+        Among videos of one name, those in a folder that `is_home` accepts are preferred.
+        """
+        beside_table = inside_root(name, source, start=posixpath.dirname(table))
+        written = posixpath.normpath(name.replace("\\", "/"))
+        folder, stem = fold(posixpath.dirname(written)), _stem(written)
+        places = (fold(posixpath.dirname(beside_table)), folder)
+
+        def in_folder(video: str) -> bool:
+            actual = fold(posixpath.dirname(video))
+            return not folder or actual in places or f"/{actual}".endswith(f"/{folder}")
+
+        # A spreadsheet drops leading zeros but never adds them, so 007 does not mean 7.mp4.
+        matches = [
+            video
+            for video in self._videos_by_id.get(id_key(stem), [])
+            if in_folder(video) and fold(_stem(video)).endswith(without_decimals(fold(stem)))
+        ]
+        preferences: list[Callable[[str], bool]] = [
+            lambda video: bool(folder) and fold(posixpath.dirname(video)) == places[0],
+            lambda video: bool(folder) and fold(posixpath.dirname(video)) == places[1],
+            lambda video: any(map(is_home, video.split("/")[:-1])),
+            lambda video: fold(posixpath.basename(video)) == fold(posixpath.basename(written)),
+            lambda video: fold(_stem(video)) == fold(stem),
+            lambda video: _stem(video) == stem,
+            lambda video: video == beside_table,
+        ]
+        for preferred in preferences:
+            if len(matches) > 1:
+                matches = list(filter(preferred, matches)) or matches
+        if len(matches) > 1:
+            raise UserError(
+                f"{source}: {name!r} could be any of {some(matches)}. "
+                "Write its whole path, with the extension."
+            )
+        return matches[0] if matches else None
+
+    @cached_property
+    def _videos_by_id(self) -> dict[str, list[str]]:
+        videos = defaultdict(list)
+        for video in self.videos:
+            videos[id_key(_stem(video))].append(video)
+        return videos
+
+
+def inside_root(name: str, source: str, *, start: str = "") -> str:
+    """A path written relative to the folder `start`, made relative to the root."""
+    path = posixpath.normpath(posixpath.join(start, name.replace("\\", "/")))
+    if path.split("/")[0] in ("", "..") or re.match(r"[A-Za-z]:[\\/]", name):
+        raise UserError(
+            f"{source}: the path {name!r} is absolute or leaves the dataset's folder, where DVC "
+            "would not see it change. Put the file, or a link to it, in that folder, and write "
+            "a relative path."
+        )
+    return path
+
+
+def scan_tree(root: Path) -> Tree:
+    """Lists a dataset's folder, without a system call for any plain file."""
+    if not root.is_dir():
+        state = "is a link to nothing" if root.is_symlink() else "does not exist"
+        raise UserError(
+            f"The dataset folder {root} {'is not a folder' if root.exists() else state}. Link "
+            "your dataset with `ln -s /path/to/dataset data/raw`, and set dataset.root to data/raw."
+        )
+    files: list[str] = []
+    folders = [""]
+    while folders:
+        folder = folders.pop()
+        try:
+            with os.scandir(root / folder) as entries:
+                for entry in entries:
+                    name = entry.name.lower()
+                    if name.startswith((".", "~$", "__macosx")):
+                        continue
+                    if entry.is_dir(follow_symlinks=False):
+                        folders.append(f"{folder}{entry.name}/")
+                    elif name.endswith(".jpg"):
+                        continue  # there can be millions, and following each link is slow
+                    elif entry.is_symlink() and _may_lead_to_folder(entry):
+                        raise _linked_folder_error(root, folder + entry.name)
+                    elif name.endswith(VIDEO_SUFFIXES + TABLE_SUFFIXES) and entry.is_file():
+                        files.append(folder + entry.name)
+        except OSError as error:
+            raise UserError(
+                f"Cannot read {error.filename}: {error.strerror}. Make it readable, or move it "
+                "out of the dataset's folder."
+            ) from error
+    files.sort()
+    if garbled := [file for file in files if re.search("[\ud800-\udfff]", file)]:
+        raise UserError(f"These file names are not UTF-8: {some(garbled)}. Rename the files.")
+    return Tree(
+        root=root,
+        videos=[file for file in files if file.lower().endswith(VIDEO_SUFFIXES)],
+        tables=[file for file in files if file.lower().endswith(TABLE_SUFFIXES)],
+        synthetic=(root / SYNTHETIC_MARKER).is_file(),
+    )
+
+
+def _may_lead_to_folder(link: os.DirEntry[str]) -> bool:
+    # A dangling link without an extension is most likely a folder on an unmounted drive.
+    return link.is_dir() or ("." not in link.name and not link.is_file())
+
+
+def _linked_folder_error(root: Path, link: str) -> UserError:
+    return UserError(
+        f"{root / link} is a link to a folder. DVC skips such links inside a dataset, so it "
+        "would not notice a changed video or label there. Replace it with a tree of links to "
+        f"files, which DVC does follow: remove the link, then `cp -Rs /path/to/folder "
+        f"{root / link}`."
+    )
+
+
+def _stem(path: str) -> str:
+    """The file's name without a video extension; the 2 of "take.2" is not one."""
+    name = posixpath.basename(path)
+    return name.rpartition(".")[0] if name.lower().endswith(VIDEO_SUFFIXES) else name
