@@ -2,12 +2,13 @@
 
 import sys
 from collections import Counter
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel
 
 from engagement.datasets.listing import Format
-from engagement.datasets.names import printable, some
+from engagement.datasets.names import natural_key, printable, some
+from engagement.datasets.settings import SPLITS
 
 Reason = Literal["missing", "damaged", "unlabelled", "dropped"]
 REASONS: tuple[Reason, ...] = ("missing", "damaged", "unlabelled", "dropped")
@@ -42,6 +43,27 @@ class Audit(BaseModel, frozen=True):
         """The number of clips for each reason: all that may go into git."""
         counts = Counter(clip.reason for clip in self.left_out)
         return {reason: counts[reason] for reason in REASONS}
+
+
+def count_clips(
+    classes: list[str], labels: dict[str, str], subjects: dict[str, str], fold: dict[str, str]
+) -> dict[str, Any]:
+    """The counts of an `Audit`, from each clip's class, subject and split."""
+    cells = Counter((fold[path], label) for path, label in labels.items())
+    table = {split: {name: cells[split, name] for name in classes} for split in SPLITS}
+    clips_of = Counter(filter(None, subjects.values()))
+    split_of = {subject: fold[path] for path, subject in subjects.items()}
+    names = sorted(clips_of, key=natural_key)
+    return {
+        "clips": len(labels),
+        "by_split": {split: sum(counts.values()) for split, counts in table.items()},
+        "by_class": {name: sum(counts[name] for counts in table.values()) for name in classes},
+        "by_subject": {name: clips_of[name] for name in names},
+        "by_split_and_class": table,
+        "subjects_by_split": {
+            split: [name for name in names if split_of[name] == split] for split in SPLITS
+        },
+    }
 
 
 def describe_audit(audit: Audit, *, full: bool) -> str:

@@ -2,7 +2,7 @@
 
 import re
 
-from engagement.datasets.names import fold, some
+from engagement.datasets.names import comparable, some
 from engagement.datasets.settings import Columns
 from engagement.datasets.sheets import Row
 from engagement.runtime.errors import UserError
@@ -70,4 +70,4 @@ def _matches(keys: list[str], role: str, column: str | int | None) -> list[int]:
 
 
 def _header_key(header: str) -> str:
-    return re.sub(r"[\W_]", "", fold(header))
+    return re.sub(r"[\W_]", "", comparable(header))

@@ -63,7 +63,7 @@ CLIPS_BROKEN_IN_RELEASE = 1
 
 
 def looks_like_daisee(tree: Tree) -> bool:
-    """Whether a label file has DAiSEE's name, and the videos its nesting or it DAiSEE's folder."""
+    """Whether a file like TrainLabels.csv lies in Labels, or beside videos nested as DAiSEE's."""
     tables = [table for split in SPLITS for table in _label_files(tree, split)]
     return bool(tables) and (
         any(PurePosixPath(table).parent.name.lower() == "labels" for table in tables)

@@ -1,6 +1,6 @@
 """The reader for a folder per class, with or without a folder per split."""
 
-import os
+from posixpath import commonpath
 
 from engagement.datasets.listing import Clip, Listing
 from engagement.datasets.names import split_named, tidy
@@ -24,7 +24,8 @@ def read_folders(tree: Tree, dataset: DatasetSettings) -> Listing:
                 splits[video] = split
             else:
                 folders[video].append(folder)
-    depth = len(os.path.commonprefix([path for path in folders.values() if path]))
+    shared = commonpath(["/".join(path) for path in folders.values() if path] or [""])
+    depth = shared.count("/") + 1 if shared else 0
     clips = [
         Clip(video, video, video, tidy(path[depth]), split=splits.get(video, ""))
         for video, path in folders.items()

@@ -1,21 +1,28 @@
 """From a dataset's folder to its videos, labels, folds and audit."""
 
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
 
-from engagement.datasets.audit import REASONS, Audit, LeftOut
+from engagement.datasets.audit import REASONS, Audit, LeftOut, count_clips
 from engagement.datasets.clips import check_subjects, clip_ids, with_subjects, without_repeats
 from engagement.datasets.daisee import CLIPS_BROKEN_IN_RELEASE, looks_like_daisee, read_daisee
 from engagement.datasets.folders import read_folders
-from engagement.datasets.labels import find_classes, label_key
+from engagement.datasets.folds import (
+    assign_folds,
+    check_copies,
+    check_filled,
+    check_given_splits,
+    identical_videos,
+    notes_on_classes,
+    notes_on_splits,
+)
+from engagement.datasets.labels import find_classes, label_key, notes_on_unused_labels
 from engagement.datasets.listing import Clip, Listing
-from engagement.datasets.names import natural_key, some
-from engagement.datasets.settings import SPLITS, DatasetSettings, SplitSettings
-from engagement.datasets.splits import Fold, carve, check_given_splits, cross_validate
+from engagement.datasets.names import some
+from engagement.datasets.settings import DatasetSettings, SplitSettings
 from engagement.datasets.table import find_tables, read_tables
 from engagement.datasets.tree import VIDEO_SUFFIXES, Tree, scan_tree
 from engagement.runtime.errors import UserError
@@ -78,8 +85,8 @@ def index_dataset(
     groups = {path: clip.subject if has_subjects else ids[path] for path, clip in found.items()}
     groups = {path: group for path, group in groups.items() if group}
     given = {clip.split for clip in wanted if clip.split} if splits.folds == 1 else set()
-    folds = _divide(found, groups, given, splits)
-    _check_filled(folds, labels)
+    folds = assign_folds(found, groups, given, splits)
+    check_filled(folds, labels)
 
     checks = dict(zip(labels, check_videos([root / path for path in labels]), strict=True))
     for path, check in checks.items():
@@ -89,16 +96,17 @@ def index_dataset(
             del labels[path]
     lost = _check_losses(left_out, len(wanted), dataset)
     _check_class_count(labels)
-    copies = _identical_videos({path: checks[path].sha256 for path in labels})
+    copies = identical_videos({path: checks[path].sha256 for path in labels})
     if copies and not has_subjects:
         groups |= {path: ids[paths[0]] for paths in copies for path in paths}
-        folds = _divide(found, groups, given, splits)
-    _check_filled(folds, labels)
+        folds = assign_folds(found, groups, given, splits)
+    check_filled(folds, labels)
     # DAiSEE's labels are the benchmark as they stand, so its users have nothing to correct.
-    _check_copies(copies, folds, {} if listing.format == "daisee" else labels)
+    check_copies(copies, folds, {} if listing.format == "daisee" else labels)
 
-    notes = [*listing.notes, *_split_notes(given, listed, splits, has_subjects=has_subjects)]
-    notes += _class_notes(classes.names, labels, folds)
+    notes = [*listing.notes, *notes_on_splits(given, listed, splits, has_subjects=has_subjects)]
+    notes += notes_on_unused_labels(listed, dataset)
+    notes += notes_on_classes(classes.names, labels, folds)
     notes += [f"These videos are identical: {some(paths)}." for paths in copies]
     complete = lost <= CLIPS_BROKEN_IN_RELEASE
     if listing.official and not complete:
@@ -113,7 +121,7 @@ def index_dataset(
         folds=len(folds),
         left_out=sorted(left_out, key=lambda out: (REASONS.index(out.reason), out.clip)),
         notes=notes,
-        **_counts(classes.names, labels, subjects, folds[0]),
+        **count_clips(classes.names, labels, subjects, folds[0]),
     )
     return Index(
         videos=pd.DataFrame(
@@ -174,27 +182,6 @@ def _select(
     return wanted, left_out
 
 
-def _divide(
-    clips: dict[str, Clip], groups: dict[str, str], given: set[str], splits: SplitSettings
-) -> list[Fold]:
-    """Each fold's split for every path in `groups`. `given` are the splits that the data names."""
-    if splits.folds > 1:
-        folds = cross_validate(groups.values(), splits)
-        return [{path: fold[group] for path, group in groups.items()} for fold in folds]
-    fixed = {path: clips[path].split for path in groups if given and clips[path].split != "train"}
-    free = {path: group for path, group in groups.items() if path not in fixed}
-    absent: list[str] = [split for split in SPLITS[1:] if split not in given]
-    made = carve(free.values(), absent, splits) if free else {}
-    return [fixed | {path: made[group] for path, group in free.items()}]
-
-
-def _identical_videos(hashes: dict[str, str]) -> list[list[str]]:
-    paths: dict[str, list[str]] = {}
-    for path, sha256 in hashes.items():
-        paths.setdefault(sha256, []).append(path)
-    return [copies for copies in paths.values() if len(copies) > 1]
-
-
 def _check_losses(left_out: list[LeftOut], total: int, dataset: DatasetSettings) -> int:
     """The number of missing and damaged clips, if it is within the limit."""
     lost = [f"{out.clip} {out.detail}" for out in left_out if out.reason in ("missing", "damaged")]
@@ -203,8 +190,8 @@ def _check_losses(left_out: list[LeftOut], total: int, dataset: DatasetSettings)
         raise UserError(
             f"{len(lost):,} of {total:,} labelled clips ({len(lost) / total:.1%}) are missing or "
             f"damaged, and dataset.max_left_out allows {dataset.max_left_out:.1%}:\n  {names}\n"
-            "Restore them, or raise dataset.max_left_out to go on without them; the audit then "
-            "names them all."
+            "Restore them or correct their names, or raise dataset.max_left_out to go on without "
+            "them; the audit then names them all."
         )
     return len(lost)
 
@@ -215,86 +202,3 @@ def _check_class_count(labels: dict[str, str]) -> None:
             f"The usable clips have fewer than two classes: {some(names) or 'none'}. Check the "
             "label column, dataset.drop_labels and dataset.merge_labels."
         )
-
-
-def _check_filled(folds: list[Fold], labels: dict[str, str]) -> None:
-    for number, fold in enumerate(folds):
-        filled = {fold[path] for path in labels}
-        if empty := [split for split in SPLITS if split not in filled]:
-            raise UserError(
-                f"The {empty[0]} split{_of_fold(number, folds)} is empty. Give it usable clips, "
-                "or change splits.folds or splits.seed to divide the clips anew."
-            )
-
-
-def _check_copies(copies: list[list[str]], folds: list[Fold], labels: dict[str, str]) -> None:
-    for paths in copies:
-        for number, fold in enumerate(folds):
-            if len({fold[path] for path in paths}) > 1:
-                raise UserError(
-                    f"The same video is in two splits{_of_fold(number, folds)}: "
-                    f"{some([f'{path} ({fold[path]})' for path in paths])}. Keep one of them."
-                )
-        if len({labels.get(path) for path in paths}) > 1:
-            raise UserError(
-                "The same video has conflicting labels: "
-                f"{some([f'{path} ({labels[path]})' for path in paths])}. Keep one of them."
-            )
-
-
-def _of_fold(number: int, folds: list[Fold]) -> str:
-    return f" of fold {number}" if len(folds) > 1 else ""
-
-
-def _split_notes(
-    given: set[str], clips: list[Clip], splits: SplitSettings, *, has_subjects: bool
-) -> list[str]:
-    unit = "subject" if has_subjects else "clip"
-    notes = []
-    if given:
-        notes += [
-            f"The dataset gives no {split} split, so one was carved from the training {unit}s."
-            for split in SPLITS
-            if split not in given
-        ]
-    elif any(clip.split for clip in clips):
-        notes.append(f"The given splits are ignored: {splits.folds} folds were made by {unit}.")
-    else:
-        notes.append(f"The dataset gives no splits, so they were made by {unit}.")
-    if not has_subjects:
-        notes.append(
-            "No subjects are given, so splits cannot keep people apart, and scores may be too "
-            "high. Add a subject column, or set dataset.subject_pattern."
-        )
-    return notes
-
-
-def _class_notes(classes: list[str], labels: dict[str, str], folds: list[Fold]) -> list[str]:
-    notes = []
-    for number, fold in enumerate(folds):
-        present = {(fold[path], label) for path, label in labels.items()}
-        for split in SPLITS:
-            if absent := [name for name in classes if (split, name) not in present]:
-                where = f"{split} split{_of_fold(number, folds)}"
-                notes.append(f"The {where} has no clip of class {some(absent)}.")
-    return notes
-
-
-def _counts(
-    classes: list[str], labels: dict[str, str], subjects: dict[str, str], fold: Fold
-) -> dict:
-    cells = Counter((fold[path], label) for path, label in labels.items())
-    table = {split: {name: cells[split, name] for name in classes} for split in SPLITS}
-    clips_of = Counter(filter(None, subjects.values()))
-    split_of = {subject: fold[path] for path, subject in subjects.items()}
-    names = sorted(clips_of, key=natural_key)
-    return {
-        "clips": len(labels),
-        "by_split": {split: sum(counts.values()) for split, counts in table.items()},
-        "by_class": {name: sum(counts[name] for counts in table.values()) for name in classes},
-        "by_subject": {name: clips_of[name] for name in names},
-        "by_split_and_class": table,
-        "subjects_by_split": {
-            split: [name for name in names if split_of[name] == split] for split in SPLITS
-        },
-    }

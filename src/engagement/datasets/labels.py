@@ -2,10 +2,10 @@
 
 import re
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import chain, groupby
 
 from engagement.datasets.listing import Clip
-from engagement.datasets.names import fold, natural_key, some, usual_spellings
+from engagement.datasets.names import comparable, natural_key, some, usual_spellings
 from engagement.datasets.settings import DatasetSettings
 from engagement.runtime.errors import UserError
 
@@ -21,9 +21,9 @@ class Classes:
 
 
 def label_key(label: str) -> str:
-    """The same for every spelling of a label: "2", "2.0" and "2,0", or "Low" and "low"."""
+    """The same for every spelling of a label: "2", "2.0" and "2,0", or "Low" and "low."."""
     number = _number(label)
-    return fold(label) if number is None else f"{number:.12g}"
+    return comparable(label).removesuffix(".") if number is None else f"{number:.12g}"
 
 
 def find_classes(clips: list[Clip], dataset: DatasetSettings, levels: list[str]) -> Classes:
@@ -69,6 +69,15 @@ def find_classes(clips: list[Clip], dataset: DatasetSettings, levels: list[str])
     return Classes(sorted(set(by_key.values()), key=natural_key), False, by_key)
 
 
+def notes_on_unused_labels(clips: list[Clip], dataset: DatasetSettings) -> list[str]:
+    """A label in the settings that matches nothing is probably misspelt."""
+    used = {label_key(clip.label) for clip in clips}
+    named = chain(dataset.drop_labels, *dataset.merge_labels.values())
+    if unused := [label for label in named if label_key(label) not in used]:
+        return [f"No clip has these labels that the settings drop or merge: {some(unused)}."]
+    return []
+
+
 def _ranks(by_key: dict[str, str], order: list[str]) -> dict[str, float]:
     """The place of each label that has one: its own or its class's in the order, or its value."""
     places = {label_key(name): place for place, name in enumerate(order)}
@@ -80,7 +89,7 @@ def _ranks(by_key: dict[str, str], order: list[str]) -> dict[str, float]:
 
 
 def _number(label: str) -> float | None:
-    text = fold(label).replace(",", ".").replace("−", "-")
+    text = comparable(label).replace(",", ".").replace("−", "-")
     return float(text) + 0.0 if re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", text) else None
 
 

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import lru_cache
 
 from engagement.datasets.settings import Split
 
@@ -20,14 +21,15 @@ def tidy(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", re.sub("[\u200b\ufeff]", "", text)).split())
 
 
-def fold(text: str) -> str:
-    """The form in which names are compared."""
-    return tidy(text).casefold()
+@lru_cache(maxsize=2**16)
+def comparable(text: str) -> str:
+    """The form in which names are compared: no case, and no full-width letters."""
+    return tidy(unicodedata.normalize("NFKC", text)).casefold()
 
 
 def is_blank(text: str) -> bool:
     """Whether a cell is empty, or one of the usual ways to write "no value"."""
-    return fold(text) in _NO_VALUE
+    return comparable(text) in _NO_VALUE
 
 
 def without_decimals(name: str) -> str:
@@ -35,9 +37,10 @@ def without_decimals(name: str) -> str:
     return re.sub(r"^(\d+)[.,]0+$", r"\1", name)
 
 
+@lru_cache(maxsize=2**16)
 def id_key(name: str) -> str:
     """The same for an ID whether or not it went through a spreadsheet: 007, 7 and 7.0."""
-    return re.sub(r"^0+(\d+)$", r"\1", without_decimals(fold(name)))
+    return re.sub(r"^0+(\d+)$", r"\1", without_decimals(comparable(name)))
 
 
 def natural_key(name: str) -> tuple[list[str | int], str]:
@@ -56,8 +59,8 @@ def usual_spellings(names: Iterable[str], key: Callable[[str], str]) -> dict[str
 
 def split_named(name: str, own_names: Mapping[str, Split]) -> Split | None:
     """The split that a cell or a folder's name stands for, if any."""
-    return (_SPLIT_SPELLINGS | {fold(own): split for own, split in own_names.items()}).get(
-        fold(name)
+    return (_SPLIT_SPELLINGS | {comparable(own): split for own, split in own_names.items()}).get(
+        comparable(name)
     )
 
 

@@ -6,12 +6,11 @@ Only the groups' names decide, so labels, row order and further clips of a group
 import hashlib
 from collections.abc import Iterable
 
-from engagement.datasets.listing import Clip
-from engagement.datasets.names import id_key, natural_key, some
-from engagement.datasets.settings import SPLITS, SplitSettings
+from engagement.datasets.names import id_key, natural_key
+from engagement.datasets.settings import SplitSettings
 from engagement.runtime.errors import UserError
 
-Fold = dict[str, str]  # each group's split
+Fold = dict[str, str]  # the split of each group, or of each clip
 
 
 def cross_validate(groups: Iterable[str], settings: SplitSettings) -> list[Fold]:
@@ -48,32 +47,6 @@ def carve(groups: Iterable[str], wanted: list[str], settings: SplitSettings) -> 
         fold |= dict.fromkeys(names[-size:], split)
         del names[-size:]
     return fold | dict.fromkeys(names, "train")
-
-
-def check_given_splits(clips: list[Clip]) -> None:
-    """If any clip has a split, all must have one, and no subject may have two."""
-    if not any(clip.split for clip in clips):
-        return
-    first_in_split: dict[str, dict[str, Clip]] = {}
-    for clip in clips:
-        if clip.split not in SPLITS:
-            state = f"the split {clip.split!r} is unknown" if clip.split else "there is no split"
-            raise UserError(
-                f"{clip.source}: {state}. Give every clip train, validation or test, or map your "
-                "own names to these in dataset.split_names."
-            )
-        first_in_split.setdefault(clip.subject, {}).setdefault(clip.split, clip)
-    leaks = [
-        f"subject {subject!r} is in "
-        + " and ".join(f"{split} ({clip.source})" for split, clip in first.items())
-        for subject, first in sorted(first_in_split.items())
-        if subject and len(first) > 1
-    ]
-    if leaks:
-        raise UserError(
-            f"A model could score by recognising people: {some(leaks, separator='; ')}. Keep each "
-            "subject in one split, or set splits.folds to 3 or more to make new splits by subject."
-        )
 
 
 def _in_order(groups: Iterable[str], settings: SplitSettings) -> list[str]:

@@ -1,4 +1,4 @@
-"""The reader for label tables: a row per clip, with its file, label, and maybe subject and split."""
+"""The reader for label tables: a row per clip, with file, label, and maybe subject and split."""
 
 import re
 from collections import Counter
@@ -7,13 +7,14 @@ from dataclasses import dataclass
 
 from engagement.datasets.columns import Places, find_header
 from engagement.datasets.listing import Clip, Listing
-from engagement.datasets.names import id_key, is_blank, some, split_named
-from engagement.datasets.settings import Columns, DatasetSettings, Split
+from engagement.datasets.names import comparable, id_key, is_blank, some, split_named
+from engagement.datasets.settings import SPLITS, Columns, DatasetSettings, Split
 from engagement.datasets.sheets import Row, read_sheets
 from engagement.datasets.tree import Tree, inside_root
 from engagement.runtime.errors import UserError
 
 _MAX_TABLES_TRIED = 20  # past this they are per-clip files, such as OpenFace's
+_SUMMARY_ROWS = {"total", "grand total", "sum", "mean", "average", "count"}
 
 
 @dataclass(frozen=True)
@@ -30,13 +31,11 @@ class LabelFile:
             row.cell(places.get(role)) for role in ("file", "label", "subject", "split")
         )
         split = self.split or split_named(split, self.split_names) or split
-
-        def is_home(folder: str) -> bool:
-            return split_named(folder, self.split_names) == split or id_key(folder) == id_key(
-                subject
-            )
-
-        path = self.tree.find_video(name, table=self.table, source=row.source, is_home=is_home)
+        homes: list[Callable[[str], bool]] = [
+            lambda folder: id_key(folder) == id_key(subject),
+            lambda folder: split_named(folder, self.split_names) == split,
+        ]
+        path = self.tree.find_video(name, table=self.table, source=row.source, homes=homes)
         label, subject, split = ("" if is_blank(text) else text for text in (label, subject, split))
         return Clip(name, row.source, path, label, subject, split)
 
@@ -63,6 +62,7 @@ class LabelFile:
             if not row.cell(places["file"]) and row.cell(places["label"]):
                 raise UserError(f"{row.source}: a label has no file. Add it, or delete the row.")
         clips = [self.clip(row, places) for row in body if row.cell(places["file"])]
+        clips = [clip for clip in clips if clip.path or comparable(clip.name) not in _SUMMARY_ROWS]
         if not clips:
             raise UserError(f"{self.table} lists no clips. Check that it is the whole label file.")
         return clips
@@ -91,7 +91,8 @@ def read_tables(tree: Tree, dataset: DatasetSettings, tables: Mapping[str, str])
         table = inside_root(name, "dataset.label_files")
         rows = _choose_sheet(read_sheets(tree.root, table), table, dataset.sheet, columns)
         label_file = LabelFile(tree, table, split, dataset.split_names)
-        clips += label_file.read(rows, columns, _unnamed_places(rows, columns), notes.append)
+        unnamed = _unnamed_places(label_file, rows, columns)
+        clips += label_file.read(rows, columns, unnamed, notes.append)
     return Listing("table", clips, notes)
 
 
@@ -100,7 +101,9 @@ def find_tables(tree: Tree, dataset: DatasetSettings) -> dict[str, str]:
     if isinstance(dataset.label_files, str):
         return {"": dataset.label_files}
     if dataset.label_files:
-        return {split: table for split, table in sorted(dataset.label_files.items())}
+        return {
+            split: dataset.label_files[split] for split in SPLITS if split in dataset.label_files
+        }
     tables = [table for table in tree.tables if re.search("label|annot", table.lower())]
     if not tables:
         nearest = sorted(tree.tables, key=lambda table: table.count("/"))[:_MAX_TABLES_TRIED]
@@ -144,11 +147,14 @@ def _choose_sheet(
     return sheets[chosen[0]]
 
 
-def _unnamed_places(rows: list[Row], columns: Columns) -> Places | None:
-    """The positions in the settings; without settings, two columns can only be file and label."""
+def _unnamed_places(label_file: LabelFile, rows: list[Row], columns: Columns) -> Places | None:
+    """The positions in the settings; without settings, file and label if there are two columns."""
     given = columns.model_dump(exclude_none=True)
     if not given and max((len(row.cells) for row in rows), default=0) == 2:
-        return {"file": 0, "label": 1}
+        # A first row that names no video is a header, and says that these are something else.
+        places = {"file": 0, "label": 1}
+        first = next(row for row in rows if len(row.cells) == 2)
+        return places if label_file.clip(first, places).path else None
     if {"file", "label"} <= given.keys() and all(isinstance(at, int) for at in given.values()):
         return {role: position - 1 for role, position in given.items()}
     return None

@@ -6,10 +6,10 @@ import re
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
-from engagement.datasets.names import fold, id_key, some, without_decimals
+from engagement.datasets.names import comparable, id_key, some, without_decimals
 from engagement.runtime.errors import UserError
 
 VIDEO_SUFFIXES = (
@@ -30,33 +30,38 @@ class Tree:
     synthetic: bool
 
     def find_video(
-        self, name: str, *, table: str, source: str, is_home: Callable[[str], bool]
+        self, name: str, *, table: str, source: str, homes: list[Callable[[str], bool]]
     ) -> str | None:
         """The video that `name` means in `table`, or None if there is none.
 
-        Among videos of one name, those in a folder that `is_home` accepts are preferred.
+        Among videos of one name, those below a folder that each of `homes` accepts are preferred.
         """
         beside_table = inside_root(name, source, start=posixpath.dirname(table))
         written = posixpath.normpath(name.replace("\\", "/"))
-        folder, stem = fold(posixpath.dirname(written)), _stem(written)
-        places = (fold(posixpath.dirname(beside_table)), folder)
+        folder, stem = comparable(posixpath.dirname(written)), _stem(written)
+        if folder and beside_table in self._videos:
+            return beside_table
+        places = (comparable(posixpath.dirname(beside_table)), folder)
 
         def in_folder(video: str) -> bool:
-            actual = fold(posixpath.dirname(video))
+            actual = comparable(posixpath.dirname(video))
             return not folder or actual in places or f"/{actual}".endswith(f"/{folder}")
 
         # A spreadsheet drops leading zeros but never adds them, so 007 does not mean 7.mp4.
         matches = [
             video
             for video in self._videos_by_id.get(id_key(stem), [])
-            if in_folder(video) and fold(_stem(video)).endswith(without_decimals(fold(stem)))
+            if in_folder(video)
+            and comparable(_stem(video)).endswith(without_decimals(comparable(stem)))
         ]
         preferences: list[Callable[[str], bool]] = [
-            lambda video: bool(folder) and fold(posixpath.dirname(video)) == places[0],
-            lambda video: bool(folder) and fold(posixpath.dirname(video)) == places[1],
-            lambda video: any(map(is_home, video.split("/")[:-1])),
-            lambda video: fold(posixpath.basename(video)) == fold(posixpath.basename(written)),
-            lambda video: fold(_stem(video)) == fold(stem),
+            lambda video: bool(folder) and comparable(posixpath.dirname(video)) == places[0],
+            lambda video: bool(folder) and comparable(posixpath.dirname(video)) == places[1],
+            *(partial(_is_below, is_home) for is_home in homes),
+            lambda video: (
+                comparable(posixpath.basename(video)) == comparable(posixpath.basename(written))
+            ),
+            lambda video: comparable(_stem(video)) == comparable(stem),
             lambda video: _stem(video) == stem,
             lambda video: video == beside_table,
         ]
@@ -69,6 +74,10 @@ class Tree:
                 "Write its whole path, with the extension."
             )
         return matches[0] if matches else None
+
+    @cached_property
+    def _videos(self) -> set[str]:
+        return set(self.videos)
 
     @cached_property
     def _videos_by_id(self) -> dict[str, list[str]]:
@@ -130,6 +139,10 @@ def scan_tree(root: Path) -> Tree:
         tables=[file for file in files if file.lower().endswith(TABLE_SUFFIXES)],
         synthetic=(root / SYNTHETIC_MARKER).is_file(),
     )
+
+
+def _is_below(is_home: Callable[[str], bool], video: str) -> bool:
+    return any(map(is_home, video.split("/")[:-1]))
 
 
 def _may_lead_to_folder(link: os.DirEntry[str]) -> bool:
