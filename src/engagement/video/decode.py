@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +15,7 @@ from av.video.stream import VideoStream
 from engagement.video.errors import VideoError, damaged
 from engagement.video.limits import check_size
 from engagement.video.opening import open_video
-from engagement.video.packets import demux
+from engagement.video.packets import demux, first_keyframe
 from engagement.video.timeline import Timeline, probe
 
 # Across a shorter gap, reading packets without decoding them is as cheap as a seek.
@@ -58,8 +58,7 @@ def verify(path: Path) -> VideoFacts:
     with open_video(path) as (container, stream):
         # Deblocking changes pixels, which nobody looks at here, and never parsing.
         stream.codec_context.options["skip_loop_filter"] = "all"
-        numbers = np.arange(frames)
-        run = _Run(_first_keyframe(timeline), len(timeline.packets), numbers)
+        run = _whole_run(timeline, np.arange(frames))
         packets = islice(demux(container, stream), run.start, None)
         for _ in _pick(path, stream, _decode(path, stream, packets, timeline, run), timeline, run):
             pass
@@ -74,6 +73,8 @@ class _Run:
     start: int
     stop: int
     numbers: np.ndarray
+    jumps: bool
+    """It starts after the first keyframe."""
 
 
 def _chosen_frames(path: Path, timeline: Timeline, numbers: np.ndarray) -> Iterator[VideoFrame]:
@@ -87,12 +88,11 @@ def _chosen_frames(path: Path, timeline: Timeline, numbers: np.ndarray) -> Itera
     except VideoError:
         # Some files flag keyframes at which decoding cannot start, or misplace a seek. Decoding
         # as `verify` does reads those, and fails again on real damage.
-        whole = _Run(_first_keyframe(timeline), len(timeline.packets), numbers[done:])
-        yield from _decode_runs(path, timeline, [whole], skip=False)
+        yield from _decode_runs(path, timeline, [_whole_run(timeline, numbers[done:])], skip=False)
 
 
-def _first_keyframe(timeline: Timeline) -> int:
-    return int(timeline.packets["keyframe"].argmax())
+def _whole_run(timeline: Timeline, numbers: np.ndarray) -> _Run:
+    return _Run(first_keyframe(timeline.packets), len(timeline.packets), numbers, jumps=False)
 
 
 def _plan_runs(timeline: Timeline, numbers: np.ndarray) -> list[_Run]:
@@ -108,7 +108,10 @@ def _plan_runs(timeline: Timeline, numbers: np.ndarray) -> list[_Run]:
     starts = np.minimum.accumulate(keyframes[nearest][::-1])[::-1]
     stops = np.maximum.accumulate(timeline.frame_packets)[numbers] + 1 + margin
     groups = np.split(np.arange(len(numbers)), np.flatnonzero(starts[1:] > stops[:-1]) + 1)
-    return [_Run(int(starts[g[0]]), int(stops[g[-1]]), numbers[g]) for g in groups]
+    return [
+        _Run(int(starts[g[0]]), int(stops[g[-1]]), numbers[g], jumps=starts[g[0]] > keyframes[0])
+        for g in groups
+    ]
 
 
 def _decode_runs(
@@ -119,7 +122,7 @@ def _decode_runs(
         # Only in H.264 is a picture marked "non-reference" never referred to.
         skip &= stream.codec_context.name == "h264" and _frame_per_packet(stream, timeline)
         for run in runs:
-            if run.start - position > _SEEK_GAP_PACKETS and run.start > _first_keyframe(timeline):
+            if run.jumps and run.start - position > _SEEK_GAP_PACKETS:
                 packets = _seek(path, container, stream, timeline.packets[run.start])
                 position = run.start
             needed = islice(packets, run.start - position, run.stop - position)
@@ -134,14 +137,15 @@ def _decode_runs(
 def _seek(
     path: Path, container: InputContainer, stream: VideoStream, keyframe: np.void
 ) -> Iterator[Packet]:
-    """The packets from `keyframe` on. Seeks are approximate, so it is found by its position."""
+    """The packets from `keyframe` on. Seeks are approximate, so it is looked for after one."""
+    position, tick = int(keyframe["position"]), int(keyframe["seek_tick"])
     for lead_s in (0, 1):  # Containers that index by decoding time overshoot the first try.
-        tick = int(keyframe["seek_tick"] - lead_s / float(stream.time_base or 1))
-        container.seek(tick, stream=stream)
+        container.seek(tick - round(lead_s / (stream.time_base or 1)), stream=stream)
         packets = demux(container, stream)
-        landed = next((p for p in packets if (p.pos or 0) >= keyframe["position"]), None)
-        if landed is not None and landed.pos == keyframe["position"] and landed.is_keyframe:
-            return chain([landed], packets)
+        for packet in takewhile(lambda packet: (packet.pos or 0) <= position, packets):
+            # Neither alone is unique: ASF frames share positions, and timestamps may repeat.
+            if packet.pos == position and tick in (packet.pts, packet.dts) and packet.is_keyframe:
+                return chain([packet], packets)
     raise damaged(path, "a seek misses its keyframe")
 
 
@@ -163,13 +167,11 @@ def _decode(
 ) -> Iterator[tuple[int, VideoFrame]]:
     """The run's frames, with their increasing numbers. `skip` drops unwanted non-references."""
     decoder = stream.codec_context
-    number_of_packet = np.full(len(timeline.packets), -1)
-    number_of_packet[timeline.frame_packets] = np.arange(len(timeline.frame_packets))
+    labels = timeline.packet_frames[run.start : run.stop].tolist()
     wanted = set(run.numbers.tolist())
     # Frames that are shown before the starting keyframe lack their references.
-    first = max(int(number_of_packet[run.start]), 0)
+    first = max(labels[0], 0)
     previous = first - 1
-    labels = number_of_packet[run.start : run.stop].tolist()
     for label, packet in chain(zip(labels, packets, strict=False), [(-1, None)]):
         if packet is not None:
             packet.pts = label  # It comes back on the frame; real timestamps may repeat.
@@ -182,7 +184,7 @@ def _decode(
                 number = previous + 1 if frame.pts is None else frame.pts
             if number < first:
                 continue
-            if frame.is_corrupt:
+            if frame.is_corrupt or (run.jumps and previous < first and not frame.key_frame):
                 raise damaged(path, f"frame {number} does not decode")
             if number <= previous:
                 raise damaged(path, f"frame {number} is out of order")

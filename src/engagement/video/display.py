@@ -37,7 +37,8 @@ class Display:
         scale = min(room_x / square_width, room_y / frame.height)
         width, height = max(round(square_width * scale), 1), max(round(frame.height * scale), 1)
         # The scaler takes the colour matrix and the range from the frame's own tags.
-        picture = reformatter.reformat(frame, width, height, "rgb24", threads=1).to_ndarray()
+        rgb = reformatter.reformat(frame, width, height, "rgb24", threads=1)
+        picture: np.ndarray = rgb.to_ndarray()
         if (width, height) != (room_x, room_y):
             bars = [(gap // 2, gap - gap // 2) for gap in (room_y - height, room_x - width, 0)]
             picture = np.pad(picture, bars)

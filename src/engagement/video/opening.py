@@ -20,6 +20,7 @@ _SELF_CONTAINED_FORMATS = (
     "h264,hevc,m4v,mpegvideo,obu,wav,mp3,aac,flac,aiff,ac3"
 )
 _NOT_FOOTAGE = Disposition.attached_pic | Disposition.timed_thumbnails | Disposition.still_image
+_UNFINISHED_AVI_FRAMES = 1 << 30  # The placeholder that FFmpeg leaves when it writes to a pipe.
 
 
 @contextmanager
@@ -42,14 +43,23 @@ def open_video(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
         decoder = stream.codec_context
         check_size(path, decoder.width, decoder.height)
         # Some containers count a late start into their duration.
-        duration = (container.duration or 0) - max(container.start_time or 0, 0)
-        check_duration(path, duration / av.time_base)
+        start_s = max(container.start_time or 0, 0) / av.time_base
+        check_duration(path, stated_duration_s(container, stream) - start_s)
         decoder.thread_count = 1
         decoder.options = {"max_pixels": str(MAX_SIDE_PX**2)}  # Frames may grow midway.
+        if decoder.name == "mjpeg":  # It conceals damage without flagging the frame.
+            decoder.options["err_detect"] = "explode"
         try:
             yield container, stream
         except av.FFmpegError as error:
             raise damaged(path, str(error.strerror).lower()) from error
+
+
+def stated_duration_s(container: InputContainer, stream: VideoStream) -> float:
+    """The header's duration, or 0 if it has none."""
+    return (
+        0 if stream.frames == _UNFINISHED_AVI_FRAMES else (container.duration or 0) / av.time_base
+    )
 
 
 def _main_stream(path: Path, container: InputContainer) -> VideoStream:
@@ -57,8 +67,12 @@ def _main_stream(path: Path, container: InputContainer) -> VideoStream:
     if not streams:
         content = "is audio only" if container.streams.audio else "has no video stream"
         raise VideoError(path, f"{content}; supply the recording with its picture")
-    # A cover picture that lacks its flag is still a stream of one frame.
-    stream = max(streams, key=lambda s: (s.frames != 1, bool(s.disposition & Disposition.default)))
-    if stream.codec_context is None:
+    streams = [stream for stream in streams if stream.codec_context is not None]
+    if not streams:
         raise VideoError(path, "uses a codec that FFmpeg cannot decode; re-encode it as H.264")
-    return stream
+    return min(streams, key=lambda s: (_may_be_cover(s), not s.disposition & Disposition.default))
+
+
+def _may_be_cover(stream: VideoStream) -> bool:
+    """For a cover picture that lacks its flag. Matroska states no frame count."""
+    return stream.frames == 1 or (not stream.frames and stream.name in ("mjpeg", "png"))

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-import av
 import numpy as np
 from av.container import InputContainer
 from av.packet import Packet
@@ -11,6 +10,9 @@ from av.video.stream import VideoStream
 
 from engagement.video.errors import TRUNCATED, VideoError, damaged
 from engagement.video.limits import check_duration
+
+# FFmpeg fills in display times for these by guessing, so decoding times are used instead.
+_FORMATS_WITHOUT_DISPLAY_TIMES = ("avi", "asf", "mpeg")
 
 PACKET_ROW = np.dtype(
     [
@@ -25,8 +27,12 @@ PACKET_ROW = np.dtype(
 
 
 def demux(container: InputContainer, stream: VideoStream) -> Iterator[Packet]:
-    """The stream's packets from the current position, less the empty ones that end a decoder."""
-    return (packet for packet in container.demux(stream) if packet.size)
+    """The stream's packets from the current position, less empty ones, which would end decoding."""
+    for packet in container.demux(stream):
+        if packet.size:
+            yield packet
+        elif packet.dts is None and packet.pos is None:
+            return  # PyAV's end marker. Past it, PyAV fails if a stream appeared midway.
 
 
 def read_packet_table(path: Path, container: InputContainer, stream: VideoStream) -> np.ndarray:
@@ -35,26 +41,28 @@ def read_packet_table(path: Path, container: InputContainer, stream: VideoStream
     table = np.fromiter(_rows(path, container, stream), PACKET_ROW)
     if len(table) < indexed:
         raise damaged(path, f"it holds {len(table)} of the {indexed} frames in its index")
-    if not len(table):
+    if not table["shown"].any():
         raise VideoError(path, "has no frames; record or copy it again")
     # A recording that was cut mid-stream is shown from its first keyframe.
-    first = table["keyframe"].argmax()
+    first = first_keyframe(table)
     table["keyframe"][first] = True
     table["shown"][:first] = False
     if table["shown"][first]:
         table["shown"] &= table["tick"] >= table["tick"][first]
+    if not table["shown"].any():
+        raise damaged(path, "no frame follows a keyframe")
     return table
 
 
 def _rows(path: Path, container: InputContainer, stream: VideoStream) -> Iterator[tuple]:
     tick_s = float(stream.time_base or 0)
     codec = stream.codec_context.codec
-    is_vp8, reorders = codec.name == "vp8", codec.reorder
-    is_avi = container.format.name == "avi"  # It stores no display times; FFmpeg guesses them.
+    is_vp8 = codec.name == "vp8"
+    guessed = container.format.name in _FORMATS_WITHOUT_DISPLAY_TIMES
     first_tick = latest_tick = None
     offset, cut_short = 0, False
     for packet in demux(container, stream):
-        stamps = [t for t in (packet.dts if is_avi else packet.pts, packet.dts) if t is not None]
+        stamps = [t for t in (packet.dts if guessed else packet.pts, packet.dts) if t is not None]
         next_tick = 0 if latest_tick is None else latest_tick + (packet.duration or 1)
         tick = stamps[0] + offset if stamps else next_tick
         keyframe = packet.is_keyframe
@@ -66,7 +74,7 @@ def _rows(path: Path, container: InputContainer, stream: VideoStream) -> Iterato
             elif tick < latest_tick and keyframe:  # The clock restarts where files were joined.
                 offset += next_tick - tick
                 tick = next_tick
-            elif tick < latest_tick and not reorders:
+            elif tick < latest_tick and (guessed or not codec.reorder):
                 tick = latest_tick
             latest_tick = max(latest_tick, tick)
             check_duration(path, (latest_tick - first_tick) * tick_s)
@@ -77,6 +85,10 @@ def _rows(path: Path, container: InputContainer, stream: VideoStream) -> Iterato
         raise VideoError(path, TRUNCATED)
 
 
+def first_keyframe(table: np.ndarray) -> int:
+    return int(table["keyframe"].argmax())
+
+
 def last_packet_end_s(container: InputContainer) -> float:
     """The time at which the longest stream, sound included, runs out."""
     return max(
@@ -84,8 +96,3 @@ def last_packet_end_s(container: InputContainer) -> float:
         for packet in container.demux()
         if packet.pts is not None
     )
-
-
-def declared_end_s(container: InputContainer) -> float:
-    """Matroska's stated end, or 0. Its reader stops without an error at bytes it cannot parse."""
-    return (container.duration or 0) / av.time_base if "matroska" in container.format.name else 0

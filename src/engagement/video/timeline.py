@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
@@ -10,8 +11,8 @@ import numpy as np
 from engagement.video.display import Display
 from engagement.video.errors import STILL_PICTURE, VideoError, damaged
 from engagement.video.limits import check_size
-from engagement.video.opening import open_video
-from engagement.video.packets import declared_end_s, demux, last_packet_end_s, read_packet_table
+from engagement.video.opening import open_video, stated_duration_s
+from engagement.video.packets import demux, first_keyframe, last_packet_end_s, read_packet_table
 
 __all__ = ["Timeline", "VideoError", "probe"]
 
@@ -33,6 +34,13 @@ class Timeline:
     """The codec may reorder frames and the timestamps do not say how, as in AVI."""
     display: Display
 
+    @cached_property
+    def packet_frames(self) -> np.ndarray:
+        """int64 (packets,): each packet's frame, or -1 if it is not shown."""
+        numbers = np.full(len(self.packets), -1)
+        numbers[self.frame_packets] = np.arange(len(self.frame_packets))
+        return numbers
+
     def frames_at(self, times_s: np.ndarray) -> np.ndarray:
         """The number of the frame on screen at each time; the nearest end's outside the video."""
         return np.searchsorted(self.times_s[1:], times_s + _ROUNDING_S, side="right")
@@ -41,14 +49,15 @@ class Timeline:
 def probe(path: Path) -> Timeline:
     """Read every packet and decode only the first frame. Raises `VideoError`."""
     with open_video(path) as (container, stream):
+        # With no index to compare with, these readers stop silently at bytes they cannot parse.
+        name = container.format.name
+        may_stop_early = "matroska" in name or (name == "avi" and len(stream.index_entries) <= 1)
+        end_s = stated_duration_s(container, stream) if may_stop_early else 0
         packets = read_packet_table(path, container, stream)
         numerator, denominator = Fraction(stream.time_base or 1).as_integer_ratio()
         may_reorder = stream.codec_context.has_b_frames
-        is_gif, end_s = container.format.name == "gif", declared_end_s(container)
     shown = np.flatnonzero(packets["shown"])
-    if not len(shown):
-        raise VideoError(path, "has no frames; record or copy it again")
-    if is_gif and len(shown) == 1:
+    if name == "gif" and len(shown) == 1:
         raise VideoError(path, STILL_PICTURE)
     frame_packets = shown[np.argsort(packets["tick"][shown], kind="stable")]
     ticks = packets["tick"][frame_packets]
@@ -60,7 +69,7 @@ def probe(path: Path) -> Timeline:
         frame_packets=frame_packets,
         packets=packets,
         stamped_in_file_order=may_reorder and np.array_equal(frame_packets, shown),
-        display=_read_display(path, first_keyframe=int(packets["keyframe"].argmax())),
+        display=_read_display(path, first_keyframe(packets)),
     )
 
 
@@ -71,11 +80,11 @@ def _check_end(path: Path, span_s: float, least_end_s: float) -> None:
                 raise damaged(path, f"it stops early, at {end_s:.1f} s")
 
 
-def _read_display(path: Path, first_keyframe: int) -> Display:
+def _read_display(path: Path, first_packet: int) -> Display:
     with open_video(path) as (container, stream):
         frames = (
             frame
-            for packet in islice(demux(container, stream), first_keyframe, None)
+            for packet in islice(demux(container, stream), first_packet, None)
             for frame in stream.decode(packet)
         )
         frame = next(frames, None) or next(iter(stream.decode(None)), None)
