@@ -7,13 +7,21 @@ import numpy as np
 
 from engagement.faces.boxes import overlaps
 from engagement.faces.detector import Detector
-from engagement.faces.people import OPENING_SHARE, Run, Sightings, choose_person, typical_side_px
-from engagement.faces.search import ClipSearch
+from engagement.faces.people import (
+    MIN_PRESENCE,
+    OPENING_SHARE,
+    Run,
+    Sightings,
+    choose_person,
+    typical_side_px,
+)
+from engagement.faces.search import TIGHT, WIDE, ClipSearch
 from engagement.faces.track import FaceTrack
 
 WORKING_SHORT_SIDE_PX = 540  # reached by a whole factor, which OpenCV reduces by fastest
-PATIENCE_FRAMES = 6
-SAME_FACE_OVERLAP = 0.6
+MAX_GAIN = 4
+SMALL_FACE_INTERVAL_FRAMES = 4
+SAME_FACE_OVERLAP = 0.6  # of the smaller box
 
 
 def follow_face(frames: Iterable[np.ndarray], detector: Detector) -> FaceTrack:
@@ -37,6 +45,7 @@ def follow_face(frames: Iterable[np.ndarray], detector: Detector) -> FaceTrack:
     if working_size_px is None:
         raise ValueError("There are no frames to follow a face through")
 
+    _brighten(images)
     person = _Follower(ClipSearch(images, detector)).follow()
     boxes_by_frame = {
         frame: person[image] / np.tile(working_size_px, 2)
@@ -44,6 +53,14 @@ def follow_face(frames: Iterable[np.ndarray], detector: Detector) -> FaceTrack:
         if image in person
     }
     return FaceTrack.from_sightings(boxes_by_frame, np.array(sizes_px))
+
+
+def _brighten(images: list[np.ndarray]) -> None:
+    """Scale a dim clip up in place by a whole gain: both detectors miss faces of low contrast."""
+    brightest = max(int(image.max()) for image in images)
+    gain = min(MAX_GAIN, 255 // max(brightest, 1))
+    for image in images:
+        image *= gain
 
 
 class _Follower:
@@ -66,10 +83,12 @@ class _Follower:
         return self._person
 
     def _survey(self, frame: int) -> None:
-        """Trace the frame's new faces, from the largest down to the followed person's size."""
-        for band_px in self._search.size_bands_px():
-            settled = frame in self._person and any(run.moves for run in self._runs)
-            if settled and band_px[1] < typical_side_px(self._person):
+        """Trace the frame's new faces, from the largest down to the smallest that matter."""
+        bands_px = self._search.size_bands_px()
+        if frame % SMALL_FACE_INTERVAL_FRAMES:
+            bands_px = bands_px[:-1]  # most of the cost; tracing fills in the frames between
+        for band_px in bands_px:
+            if band_px[1] < self._smallest_side_of_interest_px(frame):
                 return
             for rough_box in self._search.all_over(frame, band_px):
                 if self._is_known(frame, rough_box):
@@ -77,6 +96,13 @@ class _Follower:
                 box = self._search.verified(frame, rough_box)
                 if box is not None and not self._is_known(frame, box):
                     self._trace(frame, box)
+
+    def _smallest_side_of_interest_px(self, frame: int) -> float:
+        """Only a larger face can displace the person, who may come back at half the size."""
+        stays = len(self._person) >= MIN_PRESENCE * self._frame_count
+        if not (stays and any(run.moves for run in self._runs)):
+            return 0
+        return typical_side_px(self._person) / (1 if frame in self._person else 2)
 
     def _trace(self, frame: int, box: np.ndarray) -> None:
         """Follow a face both ways. A miss ends a run, as the next face there may be another's."""
@@ -90,18 +116,18 @@ class _Follower:
         self._person = choose_person(self._runs, self._frame_count)
 
     def _walk(self, frames: range, box: np.ndarray) -> Sightings:
-        """Search each frame near the last box, until the face is long gone or already traced."""
+        """Search each frame near the last box, until the face turns out to be traced already."""
         sightings: Sightings = {}
-        last_seen = frames.start - frames.step
+        found: np.ndarray | None = box
         for frame in frames:
-            if abs(frame - last_seen) > PATIENCE_FRAMES:
-                break
-            found = self._search.near(frame, box)
+            if found is not None:
+                found = self._search.near(frame, box, TIGHT)
+            if found is None:
+                found = self._search.near(frame, box, WIDE)
             if found is not None:
                 if self._is_known(frame, found):
                     break
                 sightings[frame] = box = found
-                last_seen = frame
         return sightings
 
     def _is_known(self, frame: int, box: np.ndarray) -> bool:

@@ -12,6 +12,7 @@ from engagement.faces.settings import HaarSettings
 # A face gives hits over a range of sizes about 1.6 wide, so a scan can skip most of them.
 SCAN_SCALE_FACTOR = 1.25
 VERIFY_NEIGHBOURS = 5
+DENSE_SIDE_PX = 48
 
 
 class HaarDetector:
@@ -31,12 +32,12 @@ class HaarDetector:
 
     def find(self, image: np.ndarray, min_side_px: float, max_side_px: float) -> np.ndarray:
         step, neighbours = self.settings.scale_factor, self.settings.min_neighbours
-        return _detect(self._cascade, image, step, neighbours, min_side_px, max_side_px)
+        return _detect_densely(self._cascade, image, step, neighbours, min_side_px, max_side_px)
 
     def verify(self, image: np.ndarray, box: np.ndarray) -> bool:
         patch, _ = cut_out(image, squares(box, 1.5))
         side_px = float(sides(box))
-        faces = _detect(
+        faces = _detect_densely(
             self._second_opinion, patch, 1.1, VERIFY_NEIGHBOURS, side_px / 1.5, side_px * 1.5
         )
         return len(faces) > 0
@@ -44,6 +45,21 @@ class HaarDetector:
 
 def _load_cascade(name: str) -> cv2.CascadeClassifier:
     return cv2.CascadeClassifier(str(Path(cv2.data.haarcascades) / name))
+
+
+def _detect_densely(
+    cascade: cv2.CascadeClassifier,
+    grey: np.ndarray,
+    scale_factor: float,
+    min_neighbours: int,
+    min_side_px: float,
+    max_side_px: float,
+) -> np.ndarray:
+    """Enlarge small faces, for which OpenCV tries only a quarter of the positions."""
+    zoom = 2 if min_side_px < DENSE_SIDE_PX else 1
+    large = cv2.resize(grey, None, fx=zoom, fy=zoom)
+    sides_px = min_side_px * zoom, max_side_px * zoom
+    return _detect(cascade, large, scale_factor, min_neighbours, *sides_px) / zoom
 
 
 def _detect(

@@ -18,7 +18,7 @@ PYRAMID_STEP = 0.709  # halves the area
 REFINE_PATCH_PX = 24
 OUTPUT_PATCH_PX = 48
 PATCHES_PER_BATCH = 256
-VERIFY_PROBABILITY = 0.98
+VERIFY_PROBABILITY = 0.95
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,8 @@ class MtcnnDetector:
         self, frames: Sequence[np.ndarray], min_side_px: float = 20, max_side_px: float = np.inf
     ) -> list[Faces]:
         """Search whole uint8 (height, width, 3) RGB frames, which may differ in size."""
+        if len(frames) == 0:
+            return []
         proposals = [self._propose(frame, min_side_px, max_side_px) for frame in frames]
         outputs = self._judge(self._refine, REFINE_PATCH_PX, frames, proposals)
         refined = list(map(self._keep_refined, proposals, outputs))
@@ -57,9 +59,12 @@ class MtcnnDetector:
         return frame
 
     def find(self, image: np.ndarray, min_side_px: float, max_side_px: float) -> np.ndarray:
-        return self.detect([image], min_side_px, max_side_px)[0].boxes
+        small, factor = _reduce(image, min_side_px / OUTPUT_PATCH_PX)
+        return self.detect([small], min_side_px / factor, max_side_px / factor)[0].boxes * factor
 
-    scan = find
+    def scan(self, image: np.ndarray, min_side_px: float, max_side_px: float) -> np.ndarray:
+        small, factor = _reduce(image, min_side_px / REFINE_PATCH_PX)
+        return self.detect([small], min_side_px / factor, max_side_px / factor)[0].boxes * factor
 
     def verify(self, image: np.ndarray, box: np.ndarray) -> bool:
         (output,) = self._judge(self._output, OUTPUT_PATCH_PX, [image], [squares(box[None])])
@@ -130,6 +135,12 @@ class MtcnnDetector:
     def _normalise(self, pixels: np.ndarray) -> torch.Tensor:
         """float32 (height, width, 3) in [0, 255] to (1, 3, height, width) on the device."""
         return (torch.from_numpy(pixels).to(self._device)[None].permute(0, 3, 1, 2) - 127.5) / 128
+
+
+def _reduce(image: np.ndarray, max_factor: float) -> tuple[np.ndarray, int]:
+    """Shrink by a whole factor, to drop detail that the networks' patches are too small to hold."""
+    factor = max(1, min(int(max_factor), *image.shape[:2]))
+    return cv2.resize(image, None, None, 1 / factor, 1 / factor, cv2.INTER_AREA), factor
 
 
 def _shift(boxes: np.ndarray, output: np.ndarray) -> np.ndarray:

@@ -13,8 +13,8 @@ Sightings = dict[int, np.ndarray]
 """A box for each frame in which a face was seen."""
 
 PATCH_PX = 16
-STILL_GREY_LEVELS = 1.0
-LOOK_WEIGHT = 10.0
+STILL_GREY_LEVELS = 1.0  # mean change of a patch; noise and compression stay below it
+LOOK_WEIGHT = 10.0  # a correlation that is 0.1 lower counts as much as another seat
 MIN_PRESENCE = 0.25  # of the frames of whoever is seen most
 OPENING_SHARE = 0.25  # of the clip
 

@@ -1,17 +1,28 @@
 """The two ways to search a clip's frames: near a known box, and all over."""
 
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 
 from engagement.faces.boxes import centres, cut_out, sides, squares
 from engagement.faces.detector import Detector
 
-# Near a box, in units of that box's side. Two faces side by side are a whole unit apart.
-NEAR_WINDOW = 1.8
-NEAR_SIZE_RATIO = 1.4
-NEAR_SHIFT = 0.6
 
-SMALLEST_FACE_PX = 20
+class Reach(NamedTuple):
+    """How far from a box to search, in units of the box's side."""
+
+    window: float
+    size_ratio: float
+    shift: float
+
+
+# Most faces barely move, and the tight search costs half as much. Its window would cut off a face
+# that moved further, and so bias the box. Two faces side by side are a whole unit apart.
+TIGHT = Reach(window=1.4, size_ratio=1.25, shift=0.07)
+WIDE = Reach(window=1.9, size_ratio=1.45, shift=0.6)
+
+SMALLEST_FACE_PX = 20.0
 CELL_PX = 8  # averaging a cell removes sensor noise
 CHANGED_GREY_LEVELS = 12
 
@@ -41,14 +52,15 @@ class ClipSearch:
             side_px *= 2
         return bands[::-1]
 
-    def near(self, frame: int, box: np.ndarray) -> np.ndarray | None:
+    def near(self, frame: int, box: np.ndarray, reach: Reach) -> np.ndarray | None:
         """The face closest to `box`, if there is one of about its place and size."""
         side_px = float(sides(box))
-        window, offset = cut_out(self.images[frame], squares(box, NEAR_WINDOW))
-        sizes_px = side_px / NEAR_SIZE_RATIO, side_px * NEAR_SIZE_RATIO
+        window, offset = cut_out(self.images[frame], squares(box, reach.window))
+        sizes_px = side_px / reach.size_ratio, side_px * reach.size_ratio
         faces = self._detector.find(window, *sizes_px) + offset
         shifts = np.linalg.norm(centres(faces) - centres(box), axis=1) / side_px
-        return faces[shifts.argmin()] if (shifts < NEAR_SHIFT).any() else None
+        shifts += np.abs(np.log(sides(faces) / side_px)) / 2  # half goes to each edge
+        return faces[shifts.argmin()] if (shifts < reach.shift).any() else None
 
     def all_over(self, frame: int, band_px: tuple[float, float]) -> np.ndarray:
         """Rough boxes (faces, 4) in one size band, where the picture is new to that band."""
@@ -60,7 +72,7 @@ class ClipSearch:
 
     def verified(self, frame: int, rough_box: np.ndarray) -> np.ndarray | None:
         """The exact box of the face at `rough_box`, if it passes the detector's stricter test."""
-        box = self.near(frame, rough_box)
+        box = self.near(frame, rough_box, WIDE)
         return box if box is not None and self._detector.verify(self.images[frame], box) else None
 
     def _take_changed_region(self, frame: int, band_px: tuple[float, float]) -> np.ndarray | None:
