@@ -221,6 +221,11 @@ class SwinSettings(PretrainableSettings):
     name: Literal["swin_b"] = "swin_b"
     dropout: Probability = 0.0
 
+    @property
+    def smallest_size(self) -> int:
+        """Any smaller, and the last stage has a single position to attend to."""
+        return 33
+
 
 NetworkSettings = Annotated[
     VibedSettings

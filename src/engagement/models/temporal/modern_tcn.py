@@ -81,7 +81,7 @@ class ParallelKernels(nn.Module):
 
 
 class GroupedPointwise(nn.Module):
-    """A grouped convolution of kernel 1 as one batched product, which a CPU does far faster.
+    """A grouped convolution of kernel 1 as one batched product, which is faster on a CPU.
 
     Maps (groups, inputs, positions) to (groups, outputs, positions). Initialised as nn.Conv1d.
     """

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from engagement.models.temporal.base import TemporalNetwork
 from engagement.models.temporal.settings import (
@@ -20,7 +21,7 @@ class Transformer(TemporalNetwork):
 
     def __init__(self, settings: TransformerSettings, frames: int, inputs: int) -> None:
         super().__init__(settings.width)
-        self.embedding = nn.Linear(inputs, settings.width)
+        self.embedding = TokenLinear(inputs, settings.width)
         self.register_buffer("positions", _sinusoids(frames, settings.width), persistent=False)
         self.class_token = _learned(1, settings.width) if settings.class_token else None
         self.layers = nn.Sequential(
@@ -71,23 +72,56 @@ class EncoderLayer(nn.Module):
     ) -> None:
         super().__init__()
         width = settings.width
-        self.attention = nn.MultiheadAttention(
-            width, settings.heads, settings.dropout, batch_first=True
-        )
+        self.attention = SelfAttention(settings)
         self.attention_norm = norm(width)
         self.feed_forward = nn.Sequential(
-            nn.Linear(width, settings.feed_forward),
+            TokenLinear(width, settings.feed_forward),
             activation(),
             nn.Dropout(settings.dropout),
-            nn.Linear(settings.feed_forward, width),
+            TokenLinear(settings.feed_forward, width),
         )
         self.feed_forward_norm = norm(width)
         self.dropout = nn.Dropout(settings.dropout)
 
     def forward(self, tokens: Tensor) -> Tensor:
-        attended, _ = self.attention(tokens, tokens, tokens, need_weights=False)
-        tokens = self.attention_norm(tokens + self.dropout(attended))
+        tokens = self.attention_norm(tokens + self.dropout(self.attention(tokens)))
         return self.feed_forward_norm(tokens + self.dropout(self.feed_forward(tokens)))
+
+
+class SelfAttention(nn.Module):
+    """nn.MultiheadAttention's maths and initialisation, on TokenLinear."""
+
+    def __init__(self, settings: EncoderSettings) -> None:
+        super().__init__()
+        self.heads, self.dropout = settings.heads, settings.dropout
+        self.query_key_value = TokenLinear(settings.width, 3 * settings.width)
+        self.output = TokenLinear(settings.width, settings.width)
+        nn.init.xavier_uniform_(self.query_key_value.weight)
+        nn.init.zeros_(self.query_key_value.bias)
+        nn.init.zeros_(self.output.bias)
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        projected = self.query_key_value(tokens).unflatten(2, (3, self.heads, -1))
+        query, key, value = (part.transpose(1, 2) for part in projected.unbind(2))
+        attended = functional.scaled_dot_product_attention(
+            query, key, value, dropout_p=self.dropout if self.training else 0
+        )
+        return self.output(attended.transpose(1, 2).flatten(2))
+
+
+class TokenLinear(nn.Linear):
+    """nn.Linear on (batch, tokens, width), computed on a CPU as a 1×1 convolution.
+
+    Torch sends convolutions to oneDNN and products to MKL, which runs at half the speed on
+    AMD processors with AVX-512.
+    """
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        if not tokens.is_cpu:
+            return super().forward(tokens)
+        image = tokens.contiguous()[:, :, None].permute(0, 3, 1, 2)
+        mapped = functional.conv2d(image, self.weight[:, :, None, None], self.bias)
+        return mapped.permute(0, 2, 3, 1).squeeze(2)
 
 
 class TokenBatchNorm(nn.BatchNorm1d):
