@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from engagement.datasets.demo import DemoSettings, render_demo
-from engagement.video.decode import VideoFacts, verify
+from engagement.video.decoding.frames import VideoFacts, verify
 from engagement.video.sampling import sample_frames
 
 

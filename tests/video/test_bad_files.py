@@ -8,9 +8,9 @@ import cv2
 import numpy as np
 import pytest
 
-from engagement.video.decode import verify
+from engagement.video.decoding.frames import verify
+from engagement.video.decoding.timeline import VideoError, probe
 from engagement.video.sampling import sample_frames
-from engagement.video.timeline import VideoError, probe
 from tests.videos import (
     frame_number,
     numbered_frame,
@@ -95,7 +95,7 @@ def test_a_playlist_opens_nothing_else(tmp_path, monkeypatch, name, playlist):
     (tmp_path / name).write_text(playlist)
     assert "is a playlist" in cause(tmp_path / name)
     # FFmpeg is barred from following one even when it goes unrecognised.
-    monkeypatch.setattr("engagement.video.opening.check_header", lambda path: None)
+    monkeypatch.setattr("engagement.video.decoding.opening.check_header", lambda path: None)
     assert "no video" in cause(tmp_path / name)
 
 

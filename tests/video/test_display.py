@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from av.stream import Disposition
 
-from engagement.video.decode import verify
+from engagement.video.decoding.frames import verify
 from engagement.video.sampling import sample_frames
 from tests.videos import frame_number, numbered_frame, write_numbered_video, write_video
 

@@ -4,9 +4,9 @@ import av
 import numpy as np
 import pytest
 
-from engagement.video.decode import verify
+from engagement.video.decoding.frames import verify
+from engagement.video.decoding.timeline import VideoError, probe
 from engagement.video.sampling import sample_frames, sample_times
-from engagement.video.timeline import VideoError, probe
 
 # Frames, width and height on screen.
 FACTS = {

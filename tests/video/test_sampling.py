@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from engagement.video.decode import read_frames
+from engagement.video.decoding.frames import read_frames
+from engagement.video.decoding.timeline import probe
 from engagement.video.sampling import sample_frames, sample_times, times_on_screen
-from engagement.video.timeline import probe
 from tests.videos import frame_number, write_numbered_video
 
 ticks_s = st.sampled_from([Fraction(1, 30), Fraction(1001, 30000), Fraction(1, 90000)])

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from engagement.video import decode
-from engagement.video.decode import read_frames, verify
+from engagement.video.decoding.frames import read_frames, verify
+from engagement.video.decoding.timeline import probe
 from engagement.video.sampling import sample_frames
-from engagement.video.timeline import probe
 from tests.videos import frame_number, mux_silence, remux, write_numbered_video
 
 B_FRAMES = {"x264-params": "keyint=24:bframes=3:b-adapt=0:scenecut=0"}

@@ -13,7 +13,7 @@ from engagement.faces.haar import HaarDetector
 from engagement.faces.settings import DetectorSettings, HaarSettings
 from engagement.runtime.cache import Arrays
 from engagement.runtime.environment import devices
-from engagement.video.decode import read_frames
+from engagement.video.decoding.frames import read_frames
 
 # Clips run side by side, one to a core.
 cv2.setNumThreads(1)

@@ -1,9 +1,36 @@
-"""The base of every settings record."""
+"""The base of every settings record, and how a wrong one is explained."""
 
-from pydantic import BaseModel, ConfigDict
+from collections.abc import Iterator
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 
 
 class Settings(BaseModel):
     """An immutable record that rejects unknown keys, so that a misspelling is never ignored."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+
+def describe_invalid(file: Path, error: ValidationError, kind: Any, under: str = "") -> str:
+    """A line for each wrong key, with its place in the file."""
+    lines = [f"{file} needs correcting:"]
+    for problem in error.errors():
+        place = ".".join(filter(None, [under, *map(str, problem["loc"])]))
+        message = problem["msg"].removeprefix("Value error, ")
+        if problem["type"] == "extra_forbidden":
+            name = str(problem["loc"][-1])
+            close = get_close_matches(name, set(_known_keys(kind)) - {name}, n=1)
+            message = "unknown key" + (f"; did you mean {close[0]}?" if close else "")
+        elif not isinstance(problem["input"], dict):
+            message += f" (it is {problem['input']!r})"
+        lines.append(f"  {place}: {message}" if place else f"  {message}")
+    return "\n".join(lines)
+
+
+def _known_keys(kind: Any) -> Iterator[str]:
+    schema = TypeAdapter(kind).json_schema()
+    for record in [schema, *schema.get("$defs", {}).values()]:
+        yield from record.get("properties", {})

@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 
 from engagement.runtime.cache import Arrays
+from engagement.video.decoding.frames import verify
+from engagement.video.decoding.timeline import probe
 from engagement.video.sampling import sample_times
-from engagement.video.timeline import probe
-from engagement.video.decode import verify
 
 
 def record_check(video: Path) -> Arrays:

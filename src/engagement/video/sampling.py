@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from engagement.video.decode import read_frames
-from engagement.video.timeline import Timeline, probe
+from engagement.video.decoding.frames import read_frames
+from engagement.video.decoding.timeline import Timeline, probe
 
 
 def times_on_screen(timeline: Timeline, times_s: Sequence[float] | np.ndarray) -> np.ndarray:

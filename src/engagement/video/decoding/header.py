@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import BinaryIO
 
-from engagement.video.errors import STILL_PICTURE, TRUNCATED, VideoError
+from engagement.video.decoding.errors import STILL_PICTURE, TRUNCATED, VideoError
 
 _CAUSE_BY_SIGNATURE = {
     rb"\Z": "is empty; copy or download it again",

@@ -9,9 +9,9 @@ from av.container import InputContainer
 from av.stream import Disposition
 from av.video.stream import VideoStream
 
-from engagement.video.errors import VideoError, damaged
-from engagement.video.header import check_header
-from engagement.video.limits import MAX_SIDE_PX, check_duration, check_size
+from engagement.video.decoding.errors import VideoError, damaged
+from engagement.video.decoding.header import check_header
+from engagement.video.decoding.limits import MAX_SIDE_PX, check_duration, check_size
 
 # FFmpeg picks a reader by content, and some (hls, concat, image2) open further files. These never
 # do. The audio formats are listed so that such a file is named for what it is.

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from engagement.video.errors import VideoError
+from engagement.video.decoding.errors import VideoError
 
 MAX_SIDE_PX = 5120
 MAX_HOURS = 12

@@ -8,11 +8,16 @@ from pathlib import Path
 
 import numpy as np
 
-from engagement.video.display import Display
-from engagement.video.errors import STILL_PICTURE, VideoError, damaged
-from engagement.video.limits import check_size
-from engagement.video.opening import open_video, stated_duration_s
-from engagement.video.packets import demux, first_keyframe, last_packet_end_s, read_packet_table
+from engagement.video.decoding.display import Display
+from engagement.video.decoding.errors import STILL_PICTURE, VideoError, damaged
+from engagement.video.decoding.limits import check_size
+from engagement.video.decoding.opening import open_video, stated_duration_s
+from engagement.video.decoding.packets import (
+    demux,
+    first_keyframe,
+    last_packet_end_s,
+    read_packet_table,
+)
 
 __all__ = ["Timeline", "VideoError", "probe"]
 

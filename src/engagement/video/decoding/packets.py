@@ -8,8 +8,8 @@ from av.container import InputContainer
 from av.packet import Packet
 from av.video.stream import VideoStream
 
-from engagement.video.errors import TRUNCATED, VideoError, damaged
-from engagement.video.limits import check_duration
+from engagement.video.decoding.errors import TRUNCATED, VideoError, damaged
+from engagement.video.decoding.limits import check_duration
 
 # FFmpeg fills in display times for these by guessing, so decoding times are used instead.
 _FORMATS_WITHOUT_DISPLAY_TIMES = ("avi", "asf", "mpeg")

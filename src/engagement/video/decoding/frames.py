@@ -12,11 +12,11 @@ from av.video.frame import VideoFrame
 from av.video.reformatter import VideoReformatter
 from av.video.stream import VideoStream
 
-from engagement.video.errors import VideoError, damaged
-from engagement.video.limits import check_size
-from engagement.video.opening import open_video
-from engagement.video.packets import demux, first_keyframe
-from engagement.video.timeline import Timeline, probe
+from engagement.video.decoding.errors import VideoError, damaged
+from engagement.video.decoding.limits import check_size
+from engagement.video.decoding.opening import open_video
+from engagement.video.decoding.packets import demux, first_keyframe
+from engagement.video.decoding.timeline import Timeline, probe
 
 # Across a shorter gap, reading packets without decoding them is as cheap as a seek.
 _SEEK_GAP_PACKETS = 100

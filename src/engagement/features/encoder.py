@@ -1,0 +1,66 @@
+"""A timm backbone as a function from uint8 pictures to feature vectors."""
+
+from typing import Any
+
+import timm
+import torch
+from safetensors import SafetensorError
+from torch import Tensor, nn
+
+from engagement.features.backbone import Backbone
+from engagement.runtime.errors import UserError
+
+
+class Encoder(nn.Module):
+    """uint8 (batch, size, size, 3) to float (batch, width).
+
+    The vector is the backbone's pooled output, then the mean of each grid cell of its last map.
+    """
+
+    mean: Tensor
+    std: Tensor
+
+    def __init__(self, backbone: Backbone) -> None:
+        super().__init__()
+        self.network = _load_network(backbone)
+        self.grid = backbone.grid
+        for name in ("mean", "std"):
+            values = torch.tensor(self.network.pretrained_cfg[name]) * 255
+            self.register_buffer(name, values.view(1, 3, 1, 1))
+        self.eval().requires_grad_(False)
+
+    def forward(self, pictures: Tensor) -> Tensor:
+        normalised = (pictures.permute(0, 3, 1, 2).float() - self.mean) / self.std
+        last_map = self.network.forward_features(normalised)
+        pooled: Tensor = self.network.forward_head(last_map, pre_logits=True)
+        if not self.grid:
+            return pooled
+        cells = nn.functional.adaptive_avg_pool2d(self._channels_first(last_map), self.grid)
+        return torch.cat([pooled, cells.permute(0, 2, 3, 1).flatten(1)], dim=1)
+
+    def _channels_first(self, last_map: Tensor) -> Tensor:
+        if last_map.ndim == 3:
+            patches = last_map[:, getattr(self.network, "num_prefix_tokens", 0) :]
+            side = round(patches.shape[1] ** 0.5)
+            return patches.transpose(1, 2).unflatten(2, (side, side))
+        if getattr(self.network, "output_fmt", "NCHW") == "NHWC":
+            return last_map.permute(0, 3, 1, 2)
+        return last_map
+
+
+def _load_network(backbone: Backbone) -> Any:
+    try:
+        published = timm.get_pretrained_cfg(backbone.name, allow_unregistered=False)
+        sized = {"img_size": backbone.size} if published.fixed_input_size else {}
+        return timm.create_model(
+            backbone.name,
+            pretrained=True,
+            pretrained_cfg_overlay={"file": str(backbone.weights), "custom_load": False},
+            num_classes=0,
+            **sized,
+        )
+    except (RuntimeError, SafetensorError, AssertionError, KeyError) as error:
+        raise UserError(
+            f"{backbone.weights} does not load as {backbone.name} at size {backbone.size}: "
+            f"{str(error)[:200]}. Check the name and size, or replace the file."
+        ) from error

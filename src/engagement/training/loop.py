@@ -1,0 +1,115 @@
+"""The one training loop."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from engagement.models.network import Network
+from engagement.runtime.errors import UserError
+from engagement.runtime.progress import show_progress
+from engagement.training.checkpoints import Checkpoint
+from engagement.training.examples import Batches, Examples, Reader
+from engagement.training.objective import Objective, Verdict, balancing_weights
+from engagement.training.scoring import compute_logits
+from engagement.training.settings import GradientTraining
+
+# BatchNorm's statistics settle long before a large training set has been read.
+STATISTICS_CLIPS = 256
+
+
+def train_network(
+    network: Network,
+    reader: Reader,
+    train: Examples,
+    validation: Examples | None,
+    settings: GradientTraining,
+    *,
+    classes: int,
+    seed: int,
+    checkpoint: Checkpoint,
+    label: str,
+) -> tuple[list[Verdict], int]:
+    """Train, and leave the network at its best epoch: the last, without validation clips.
+
+    Returns a verdict for each epoch, and the index of the one that was kept.
+    """
+    objective = Objective(settings, train.labels, classes, reader.device)
+    optimizer = make_optimizer(network, settings)
+    history, best_weights = checkpoint.restore(network, optimizer)
+    if history:
+        print(f"{label}: going on after epoch {len(history)}", flush=True)
+
+    def best_epoch() -> int:
+        return objective.best(history) if validation else len(history) - 1
+
+    steps = math.ceil(len(train.clips) / settings.batch_size)
+    with show_progress(label, (settings.epochs - len(history)) * steps) as advance:
+        for epoch in range(len(history), settings.epochs):
+            if history and epoch - 1 - best_epoch() >= (settings.patience or math.inf):
+                break
+            # Seeding each epoch afresh lets a resumed run repeat an undisturbed one exactly.
+            torch.manual_seed(int(np.random.SeedSequence([seed, epoch]).generate_state(1)[0]))
+            order = draw_order(train, classes, balanced=settings.balanced_sampling)
+            batches = Batches(reader, [train.clips[index] for index in order], settings.batch_size)
+            labels = torch.tensor(train.labels)[order].to(reader.device)
+            loss = train_epoch(network, optimizer, objective, batches, labels, advance)
+            if not math.isfinite(loss):
+                raise UserError(f"{label} diverged in epoch {epoch + 1}. Lower its learning_rate.")
+
+            network.recompute_statistics(
+                Batches(reader, batches.clips[:STATISTICS_CLIPS], settings.batch_size)
+            )
+            verdict = Verdict(loss, math.nan, math.nan, math.nan)
+            if validation:
+                logits = compute_logits(network, Batches(reader, validation.clips, batches.size))
+                verdict = objective.judge(loss, logits, validation.labels)
+            history.append(verdict)
+            if is_best := best_epoch() == epoch:
+                best_weights = {name: value.clone() for name, value in network.state_dict().items()}
+            if epoch + 1 < settings.epochs:
+                checkpoint.save(network, optimizer, history, None if is_best else best_weights)
+    network.load_state_dict(best_weights)
+    return history, best_epoch()
+
+
+def train_epoch(
+    network: Network,
+    optimizer: torch.optim.Optimizer,
+    objective: Objective,
+    batches: Batches,
+    labels: Tensor,
+    advance: Callable[[], None],
+) -> float:
+    """One step for each batch. Returns the mean loss."""
+    network.train()
+    total = torch.zeros((), device=labels.device)  # summed there, so that no step waits for a GPU
+    for streams, targets in zip(batches, labels.split(batches.size), strict=True):
+        loss = objective.loss(network(*streams), targets)
+        optimizer.zero_grad()
+        loss.backward()
+        optimizer.step()
+        total += loss.detach() * len(targets)
+        advance()
+    return float(total) / len(labels)
+
+
+def draw_order(train: Examples, classes: int, *, balanced: bool) -> list[int]:
+    if not balanced:
+        return torch.randperm(len(train.clips)).tolist()
+    chances = balancing_weights(train.labels, classes)[train.labels]
+    return torch.multinomial(chances, len(train.clips), replacement=True).tolist()
+
+
+def make_optimizer(network: Network, settings: GradientTraining) -> torch.optim.Optimizer:
+    undecayed = network.undecayed_parameters()
+    decayed = [p for p in network.parameters() if not any(p is other for other in undecayed)]
+    groups = [
+        {"params": decayed, "weight_decay": settings.weight_decay},
+        {"params": undecayed, "weight_decay": 0.0},
+    ]
+    if settings.optimizer == "sgd":
+        return torch.optim.SGD(groups, settings.learning_rate, settings.momentum)
+    return torch.optim.AdamW(groups, settings.learning_rate, fused=True)

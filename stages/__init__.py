@@ -1,0 +1,7 @@
+"""One script for each stage of dvc.yaml."""
+
+import sys
+from pathlib import Path
+
+# DVC watches the project's own copy of the package, so that is the copy that must run.
+sys.path.insert(0, str(Path(__file__).parents[1] / "src"))
