@@ -254,6 +254,31 @@ stages:
         - metrics/${key}.json:
             cache: false
 
+  report:
+    cmd: python -m stages.report
+    deps:
+      - metrics
+      - results/predictions
+      - results/curves
+      - results/face_coverage.csv
+      - data/index/audit.json
+      - data/index/dataset.json
+      - stages/report.py
+      - src/engagement/datasets/audit.py
+      - src/engagement/datasets/listing.py
+      - src/engagement/datasets/names.py
+      - src/engagement/datasets/settings.py
+      - src/engagement/evaluation/comparison.py
+      - src/engagement/evaluation/metrics.py
+      - src/engagement/reporting
+      - src/engagement/storage/dataset.py
+      - src/engagement/storage/tables.py
+      - src/engagement/training/scores.py
+    params:
+      - models
+    outs:
+      - results/report
+
 plots:
   - results/confusion:
       template: confusion

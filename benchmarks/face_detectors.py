@@ -21,8 +21,8 @@ from engagement.faces.follow import follow_face
 from engagement.faces.haar import HaarDetector
 from engagement.faces.mtcnn import MtcnnDetector
 from engagement.faces.settings import HaarSettings, MtcnnSettings
-from engagement.video.decode import read_frames
-from engagement.video.timeline import probe
+from engagement.video.decoding.frames import read_frames
+from engagement.video.decoding.timeline import probe
 
 CLIP_S = 10
 REPEATS = 3

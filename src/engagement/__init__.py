@@ -4,8 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from engagement.datasets.checks import audit
     from engagement.features.reading import open_stream
+    from engagement.inference.auditing import audit
     from engagement.inference.extracting import extract
     from engagement.inference.inspecting import inspect
     from engagement.inference.predicting import Predictor
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 _MODULES = {
     "Predictor": "inference.predicting",
     "UserError": "runtime.errors",
-    "audit": "datasets.checks",
+    "audit": "inference.auditing",
     "extract": "inference.extracting",
     "init": "project.scaffold",
     "inspect": "inference.inspecting",

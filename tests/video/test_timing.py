@@ -6,7 +6,7 @@ import av
 import numpy as np
 import pytest
 
-from engagement.video import decode
+from engagement.video.decoding import frames as decode
 from engagement.video.decoding.frames import read_frames, verify
 from engagement.video.decoding.timeline import probe
 from engagement.video.sampling import sample_frames

@@ -17,7 +17,7 @@ from engagement.video.records import record_check
 
 
 def check_videos(videos: list[Path], output: Path | None = None) -> list[VideoCheck]:
-    """Check each video. The healthy ones are stored in `output`, so teammates need not repeat it."""
+    """Check each video. Results stored in `output` spare a teammate the same work."""
     hashes = {}
     with ThreadPoolExecutor(worker_count()) as pool, show_progress("hash", len(videos)) as advance:
         for video, sha256 in map_unordered(pool, hash_file, videos):

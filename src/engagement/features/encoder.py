@@ -51,7 +51,8 @@ class Encoder(nn.Module):
 def _load_network(backbone: Backbone) -> Any:
     try:
         published = timm.get_pretrained_cfg(backbone.name, allow_unregistered=False)
-        sized = {"img_size": backbone.size} if published.fixed_input_size else {}
+        is_fixed = published is not None and published.fixed_input_size
+        sized: dict[str, Any] = {"img_size": backbone.size} if is_fixed else {}
         return timm.create_model(
             backbone.name,
             pretrained=True,

@@ -62,4 +62,5 @@ def _export(backbone: Backbone) -> bytes:
             f"{backbone.name} cannot run at size {backbone.size}: "
             f"{str(error.__cause__)[:200]}. Choose another size or backbone."
         ) from error
+    assert program is not None
     return bytes(program.model_proto.SerializeToString())

@@ -83,17 +83,25 @@ class Params(Settings):
             if bool(self.streams[name].backbone) != (model.network.reads == "features"):
                 needed = "a backbone" if model.network.reads == "features" else "`backbone: null`"
                 raise ValueError(f"{model.network.name} needs streams with {needed}, unlike {name}")
-        streams = [self.streams[name] for name in model.streams]
-        cap = self.presets[self.preset].frames
-        frames = [min(stream.frames, cap or stream.frames) for stream in streams]
-        model.network.check_inputs(frames, streams[0].size)
+        streams = [self.resolved_streams()[name] for name in model.streams]
+        model.network.check_inputs([stream.frames for stream in streams], streams[0].size)
+
+    def resolved_streams(self) -> dict[str, StreamSettings]:
+        """The streams with the preset laid over them."""
+        preset = self.presets[self.preset]
+        return {
+            name: stream.model_copy(
+                update={
+                    "frames": min(stream.frames, preset.frames or stream.frames),
+                    "backbone": stream.backbone and (preset.backbone or stream.backbone),
+                }
+            )
+            for name, stream in self.streams.items()
+        }
 
     def published_weights(self) -> Iterable[str]:
         """The names of all the weights that the pipeline will need."""
-        substitute = self.presets[self.preset].backbone
-        names = [
-            stream.backbone and (substitute or stream.backbone) for stream in self.streams.values()
-        ]
+        names = [stream.backbone for stream in self.resolved_streams().values()]
         names += [model.network.pretrained_weights for model in self.models.values()]
         return dict.fromkeys(filter(None, names))
 

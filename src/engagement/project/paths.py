@@ -28,3 +28,7 @@ CONFUSION = Path("results/confusion")
 
 COVERAGE = Path("results/face_coverage.csv")
 REPORT = Path("results/report")
+
+# Written by commands, and kept from DVC.
+PICTURES = Path("results/pictures")
+STUDIES = Path("results/studies")

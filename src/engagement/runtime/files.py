@@ -42,10 +42,10 @@ def replace_folder(folder: Path) -> Iterator[Path]:
         shutil.rmtree(partial, ignore_errors=True)
 
 
-def make_private_folder(folder: Path) -> None:
-    """Create a folder for pictures or features. A new one hides its content from git."""
-    if not folder.is_dir() or not any(folder.iterdir()):
-        write_atomically(folder / ".gitignore", b"*\n")
+def make_private_folder(folder: Path, pattern: str = "*") -> None:
+    """Create a folder for pictures or features, which hides the files that match from git."""
+    if not (folder / ".gitignore").exists():
+        write_atomically(folder / ".gitignore", f"{pattern}\n.gitignore\n".encode())
 
 
 def hash_file(path: Path, algorithm: str = "sha256") -> str:

@@ -27,7 +27,9 @@ class Job:
     arguments: dict[str, Any]
 
     @classmethod
-    def of(cls, work: Callable[..., Arrays], video: Path, sha256: str, **arguments: Any) -> "Job":
+    def of(
+        cls, work: Callable[..., Arrays], video: Path, sha256: str, /, **arguments: Any
+    ) -> "Job":
         return cls(work, logic_of(work.__module__), video, sha256, arguments)
 
     @cached_property

@@ -11,11 +11,11 @@ from engagement.runtime.environment import devices, worker_count
 M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4  # from glibc's malloc.h
 
 
-def set_up_torch() -> None:
+def set_up_torch(threads: int | None = None) -> None:
     """Changes the whole process, so it is for stages and commands, not for library calls."""
     # Vanishing gradients become denormal numbers, which many processors handle very slowly.
     torch.set_flush_denormal(True)
-    torch.set_num_threads(worker_count())
+    torch.set_num_threads(threads or worker_count())
     if platform.libc_ver()[0] == "glibc":
         # By default each large tensor is fresh memory from the kernel, faulted in page by page.
         libc = ctypes.CDLL(None)

@@ -16,8 +16,9 @@ from engagement.training.objective import Objective, Verdict, balancing_weights
 from engagement.training.scoring import compute_logits
 from engagement.training.settings import GradientTraining
 
-# BatchNorm's statistics settle long before a large training set has been read.
-STATISTICS_CLIPS = 256
+# BatchNorm's statistics settle long before the training set has been read: a quarter of it is
+# used, but no fewer and no more clips than these.
+STATISTICS_CLIPS = 64, 512
 
 
 def train_network(
@@ -59,9 +60,8 @@ def train_network(
             if not math.isfinite(loss):
                 raise UserError(f"{label} diverged in epoch {epoch + 1}. Lower its learning_rate.")
 
-            network.recompute_statistics(
-                Batches(reader, batches.clips[:STATISTICS_CLIPS], settings.batch_size)
-            )
+            sample = batches.clips[: np.clip(len(order) // 4, *STATISTICS_CLIPS)]
+            network.recompute_statistics(Batches(reader, sample, settings.batch_size))
             verdict = Verdict(loss, math.nan, math.nan, math.nan)
             if validation:
                 logits = compute_logits(network, Batches(reader, validation.clips, batches.size))

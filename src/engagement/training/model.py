@@ -56,13 +56,15 @@ def train_model(name: str, model: ModelSettings, seeds: list[int], preset: str) 
                 probability_table(member, fold.validation, fit.validation_logits, facts.classes)
             )
 
-        trained = table[table.split == "train"].drop_duplicates("clip_id").merge(read_videos())
+        videos = read_videos()
+        trained = table[table.split == "train"].drop_duplicates("clip_id").merge(videos)
         shapes = reader.shapes(folds[0].train.clips[0])
         network = build_network(model.network, shapes, len(facts.classes))
         saved = SavedModel(
             classes=facts.classes,
             ordered=facts.ordered,
             span_s=trained.span_s.median(),
+            longest_span_s=videos.span_s.max(),
             streams={stream: stream_record(stream) for stream in model.streams},
             shapes=shapes,
             network=model.network,

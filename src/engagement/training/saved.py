@@ -47,6 +47,8 @@ class SavedModel(BaseModel, frozen=True):
     ordered: bool
     # From the first frame of the median training clip to its last.
     span_s: float = Field(ge=0)
+    # The same for the dataset's longest clip.
+    longest_span_s: float = Field(ge=0)
     streams: dict[str, StreamRecord] = Field(min_length=1)
     shapes: list[tuple[int, ...]]
     network: NetworkSettings

@@ -47,7 +47,7 @@ class LinearTraining(Training):
 class ModelSettings(Settings):
     streams: list[str] = Field(min_length=1)
     network: NetworkSettings
-    training: SerializeAsAny[Training] = Field({}, validate_default=True)  # type: ignore[assignment]
+    training: SerializeAsAny[Training] = Field({}, validate_default=True)
 
     @field_validator(
         "training", mode="plain", json_schema_input_type=GradientTraining | LinearTraining

@@ -1,0 +1,185 @@
+"""The `engagement` command. Each command imports what it needs, so that --help is instant."""
+
+import sys
+import warnings
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, get_args
+
+import typer
+from typer import Argument, Option
+
+from engagement.runtime.errors import UserError, exit_on_user_error
+
+app = typer.Typer(
+    help="Train, evaluate and use student-engagement models. `dvc repro` runs the pipeline.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+Videos = Annotated[list[Path], Argument(metavar="VIDEO...", help="Videos, or folders of them.")]
+Weights = Annotated[
+    Path | None, Option(help="A folder of backbone weights, in place of a download.")
+]
+
+
+def main() -> None:
+    warnings.showwarning = lambda message, *_: print(f"Warning: {message}", file=sys.stderr)
+    with exit_on_user_error():
+        app()
+
+
+@app.command()
+def init(
+    folder: Annotated[Path, Argument(metavar="DIR")],
+    dataset: Annotated[Path | None, Option(help="A folder of labelled videos.")] = None,
+    upgrade: Annotated[
+        bool, Option("--upgrade", help="Refresh the files that you have not edited.")
+    ] = False,
+) -> None:
+    """Make a git and DVC project, on the demo or on your dataset."""
+    from engagement.project.scaffold import init
+
+    changes = init(folder, dataset=dataset, upgrade=upgrade)
+    print(f"{folder}: {len(changes.written)} files written, {len(changes.removed)} removed.")
+    if changes.kept:
+        print(f"Kept as yours, though the package's differ: {', '.join(changes.kept)}")
+    if dataset and "params.yaml" in changes.kept:
+        print("In params.yaml, set `preset: paper` and `root: data/raw`.")
+    print("Next, run `dvc repro` there, and commit.")
+
+
+@app.command()
+def audit(
+    root: Annotated[Path, Argument(metavar="ROOT", help="The dataset's folder.")],
+    manifest: Annotated[Path | None, Option(help="Write the usable clips to this CSV.")] = None,
+) -> None:
+    """Count a dataset's clips, and name those that cannot be used."""
+    from engagement.datasets.audit import describe_audit
+    from engagement.inference.auditing import audit
+
+    print(describe_audit(audit(root, manifest=manifest).audit, full=True))
+
+
+@app.command()
+def inspect(
+    video: Annotated[Path, Argument(metavar="VIDEO")],
+    out: Annotated[Path | None, Option(help="[default: results/pictures/<stem>.png]")] = None,
+) -> None:
+    """Draw the frames, boxes, crops and augmentations that the pipeline would see."""
+    from engagement.inference.inspecting import inspect
+
+    print(f"Wrote {inspect(video, out)}")
+
+
+@app.command()
+def extract(
+    videos: Videos,
+    out: Annotated[Path, Option(help="The folder for the HDF5 files.")],
+    weights: Weights = None,
+) -> None:
+    """Write features, frame times and boxes for any videos."""
+    from engagement.inference.extracting import extract
+
+    outcome = extract(videos, out, weights=weights)
+    for video, file in (outcome.computed | outcome.skipped).items():
+        if file.stem != video.stem:
+            print(f"{video} is in {file}, because another file has its name.")
+    print(f"{out}: {len(outcome.computed)} computed, {len(outcome.skipped)} already done")
+    _exit_if_any(outcome.failed)
+
+
+@app.command()
+def predict(
+    videos: Videos,
+    model: Annotated[Path, Option(help="A model's folder, such as models/pooled.")],
+    out: Annotated[Path, Option(help="A .csv or .json file, with a row per window.")],
+    plots: Annotated[Path | None, Option(help="A folder for a timeline of each video.")] = None,
+    stride: Annotated[
+        float | None, Option(min=0.001, help="Seconds between windows. [default: no overlap]")
+    ] = None,
+    whole: Annotated[bool, Option("--whole", help="Treat each video as one window.")] = False,
+    weights: Weights = None,
+) -> None:
+    """Label clips, or each window of a long recording."""
+    if out.suffix.lower() not in (".csv", ".json") or out.is_dir():
+        raise UserError(f"--out is {out}. Name a file that ends in .csv or .json.")
+    from engagement.inference.batch import predict_to_file
+    from engagement.inference.inputs import list_videos
+    from engagement.inference.predicting import Predictor
+    from engagement.runtime.torch_setup import set_up_torch
+
+    listed = list_videos(videos)
+    set_up_torch(threads=1)  # the cores are busy with decoding and the backbone
+    predictor = Predictor(model, weights=weights)
+    _exit_if_any(predict_to_file(predictor, listed, out, plots, stride_s=stride, whole=whole))
+
+
+@app.command()
+def gradcam(
+    clips: Annotated[list[str], Argument(metavar="CLIP...", help="Videos, or clip IDs.")],
+    model: Annotated[list[Path], Option(help="A model's folder. Repeat it to compare models.")],
+    out: Annotated[Path, Option(help="The folder for the sheets.")] = Path("results/pictures"),
+    class_name: Annotated[
+        str | None, Option("--class", help="The class to explain. [default: the predicted one]")
+    ] = None,
+) -> None:
+    """Draw where models such as RefEIP look, side by side."""
+    from engagement.inference.gradcam import save_gradcam
+    from engagement.inference.inputs import distinct_stems, find_clips
+    from engagement.inference.predicting import Predictor
+
+    videos = find_clips(clips)
+    predictors = {name: Predictor(folder) for folder, name in distinct_stems(model).items()}
+    for video, name in distinct_stems(videos).items():
+        save_gradcam(sheet := out / f"{name}-gradcam.png", video, predictors, class_name)
+        print(f"Wrote {sheet}")
+
+
+@app.command()
+def retrain(
+    models: Annotated[list[str] | None, Argument(metavar="[MODEL]...")] = None,
+) -> None:
+    """Train and score the models that read features, without the videos."""
+    from engagement.project.retrain import retrain
+
+    retrain(models or [])
+
+
+@app.command()
+def study(name: Annotated[str | None, Argument(metavar="[NAME]")] = None) -> None:
+    """Run one of the papers' tables and print it. Without a name, list them."""
+    from engagement.project.study import read_studies, run_study
+
+    if name:
+        run_study(name)
+    else:
+        for listed, entry in read_studies().items():
+            print(f"{listed:18} {entry.title}: {len(entry.models)} models")
+
+
+@app.command()
+def cache(
+    prune: Annotated[
+        float | None,
+        Option(min=0, metavar="DAYS", help="Delete what has not been used for this many days."),
+    ] = None,
+) -> None:
+    """Show the clip cache's size, and prune it."""
+    from engagement.runtime.cache import Cache, Kind
+    from engagement.runtime.environment import cache_folder
+
+    print(cache_folder())
+    for kind in get_args(Kind):
+        part = Cache(kind)
+        freed = "" if prune is None else f"  ({part.prune(prune) / 1e6:,.1f} MB freed)"
+        sizes = [entry.stat().st_size for entry in part.entries()]
+        print(f"{kind:10} {len(sizes):9,} entries {sum(sizes) / 1e6:11,.1f} MB{freed}")
+
+
+def _exit_if_any(failures: Mapping[Path, UserError]) -> None:
+    if failures:
+        reasons = "".join(f"\n  {error}" for error in failures.values())
+        raise UserError(f"{len(failures)} of the videos failed:{reasons}")

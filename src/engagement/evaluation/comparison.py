@@ -1,0 +1,97 @@
+"""Test scores with 95% intervals. Clips of one person are alike, so people are resampled."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from engagement.evaluation.metrics import confusions
+from engagement.training.scores import score_confusion
+
+RESAMPLES = 2000
+# Fewer people give too few distinct resamples for the tails of an interval to mean anything.
+MIN_SUBJECTS = 5
+MAJORITY = "majority class"
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float
+    resampled: np.ndarray | None  # (RESAMPLES,), or None with too few subjects
+
+    @property
+    def interval(self) -> tuple[float, float] | None:
+        if self.resampled is None:
+            return None
+        low, high = np.percentile(self.resampled, [2.5, 97.5])
+        return float(low), float(high)
+
+    def __sub__(self, other: "Estimate") -> "Estimate":
+        """A paired difference: both sides were scored on the same resampled people."""
+        if self.resampled is None or other.resampled is None:
+            return Estimate(self.value - other.value, None)
+        return Estimate(self.value - other.value, self.resampled - other.resampled)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    subjects: list[str]
+    # By model, the majority baseline first, and then by score.
+    scores: dict[str, dict[str, Estimate]]
+    # Each is (subjects,).
+    by_subject: dict[str, dict[str, np.ndarray]]
+    # Each is (classes, classes), the mean over seeds.
+    confusion: dict[str, np.ndarray]
+
+    @property
+    def why_no_intervals(self) -> str:
+        if self.subjects == [""]:
+            return "No intervals: the dataset does not say who is in each clip."
+        if len(self.subjects) < MIN_SUBJECTS:
+            return (
+                f"No intervals: they need {MIN_SUBJECTS} test subjects, and there are "
+                f"{len(self.subjects)}. Cross-validation (splits.folds) tests on every subject."
+            )
+        return ""
+
+    def differences(self, score: str) -> dict[tuple[str, str], Estimate]:
+        """For each pair of models, the later one's score minus the earlier one's."""
+        return {
+            (later, earlier): self.scores[later][score] - self.scores[earlier][score]
+            for earlier, later in combinations(self.scores, 2)
+        }
+
+
+def compare(tests: Mapping[str, pd.DataFrame], classes: list[str], *, ordered: bool) -> Comparison:
+    """Compare models by their predictions for the same test clips."""
+    first = next(iter(tests.values()))
+    subjects = sorted(set(first.subject))
+    counts = {MAJORITY: _by_subject(first, classes, "majority")}
+    counts |= {name: _by_subject(rows, classes, "predicted") for name, rows in tests.items()}
+    chances = np.full(len(subjects), 1 / len(subjects))
+    draws = np.random.default_rng(0).multinomial(len(subjects), chances, RESAMPLES).astype(float)
+
+    def scores_of(confusion: np.ndarray) -> dict[str, np.ndarray]:
+        """From (..., seeds, classes, classes), averaged over the seeds."""
+        scores = score_confusion(confusion, ordered=ordered)
+        return {name: values.mean(-1) for name, values in scores.items()}
+
+    def estimates(confusion: np.ndarray) -> dict[str, Estimate]:
+        enough = len(subjects) >= MIN_SUBJECTS
+        resampled = scores_of(np.tensordot(draws, confusion, 1)) if enough else {}
+        observed = scores_of(confusion.sum(0))
+        return {name: Estimate(float(observed[name]), resampled.get(name)) for name in observed}
+
+    return Comparison(
+        subjects=subjects,
+        scores={name: estimates(confusion) for name, confusion in counts.items()},
+        by_subject={name: scores_of(confusion) for name, confusion in counts.items()},
+        confusion={name: confusion.sum(0).mean(0) for name, confusion in counts.items()},
+    )
+
+
+def _by_subject(rows: pd.DataFrame, classes: list[str], answer: str) -> np.ndarray:
+    """(subjects, seeds, classes, classes), the subjects sorted."""
+    return np.stack([confusions(own, classes, answer) for _, own in rows.groupby("subject")])

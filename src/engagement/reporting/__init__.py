@@ -1,0 +1,1 @@
+"""Presenting a comparison of models: as a page, as Markdown and as LaTeX."""
