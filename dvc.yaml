@@ -56,11 +56,7 @@ stages:
       deps:
         - data/index/videos.csv
         - stages/sample.py
-        - src/engagement/storage/dataset.py
-        - src/engagement/storage/incremental.py
-        - src/engagement/storage/store.py
-        - src/engagement/storage/tables.py
-        - src/engagement/storage/videos.py
+        - src/engagement/storage
         - src/engagement/video
       params:
         - preset
@@ -78,11 +74,7 @@ stages:
         - data/samples/${key}
         - stages/faces.py
         - src/engagement/faces
-        - src/engagement/storage/dataset.py
-        - src/engagement/storage/incremental.py
-        - src/engagement/storage/store.py
-        - src/engagement/storage/tables.py
-        - src/engagement/storage/videos.py
+        - src/engagement/storage
         - src/engagement/video/decoding
       params:
         - streams.${key}.crop
@@ -138,6 +130,7 @@ stages:
         - stages/features.py
         - src/engagement/augmentation/effects.py
         - src/engagement/augmentation/recipe.py
+        - src/engagement/augmentation/stored.py
         - src/engagement/features/backbone.py
         - src/engagement/features/encoder.py
         - src/engagement/features/extraction.py
@@ -187,6 +180,7 @@ stages:
         - stages/train.py
         - src/engagement/augmentation/effects.py
         - src/engagement/augmentation/recipe.py
+        - src/engagement/augmentation/stored.py
         - src/engagement/features/jobs.py
         - src/engagement/features/pixels.py
         - src/engagement/features/settings.py
@@ -231,6 +225,7 @@ stages:
         - stages/evaluate.py
         - src/engagement/augmentation/effects.py
         - src/engagement/augmentation/recipe.py
+        - src/engagement/augmentation/stored.py
         - src/engagement/evaluation/metrics.py
         - src/engagement/evaluation/testing.py
         - src/engagement/features/jobs.py

@@ -41,7 +41,7 @@ def test_an_mtcnn_batch_mixes_frames_with_and_without_faces(mtcnn):
     assert mtcnn.detect([]) == []
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
+@pytest.mark.gpu
 def test_mtcnn_on_cuda_matches_the_cpu(mtcnn):
     frames = list(recorded_frames().values())
     on_cuda = MtcnnDetector(MtcnnSettings(), "cuda")

@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from typing import Any
 
+from engagement.augmentation.stored import read_copies
 from engagement.features.settings import StreamSettings
 from engagement.project import paths
 from engagement.runtime.cache import Arrays
 from engagement.runtime.jobs import Job
-from engagement.storage.copies import read_copies
 from engagement.storage.store import Clip, ClipStore
 from engagement.storage.videos import locate_videos
 

@@ -7,11 +7,11 @@ from itertools import product
 import pandas as pd
 import safetensors.torch
 
+from engagement.augmentation.stored import read_copies
 from engagement.models.registry import build_network
 from engagement.project import paths
 from engagement.runtime.errors import UserError
 from engagement.runtime.files import replace_folder, write_atomically, write_json
-from engagement.storage.copies import read_copies
 from engagement.storage.dataset import read_facts, read_labelled_folds, read_videos
 from engagement.storage.tables import write_table
 from engagement.training.fitting import Fit, fit_fold

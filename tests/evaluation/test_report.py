@@ -1,0 +1,80 @@
+import html
+import os
+import re
+import shutil
+import subprocess
+
+import pytest
+
+from engagement.datasets.audit import Audit
+from engagement.reporting.page import render_page
+from engagement.reporting.results import read_results
+from engagement.storage.tables import read_table
+
+HOSTILE_CLASSES = [
+    "<script>document.title='ran'</script>",
+    '"><img src=x>',
+    "=1+1 {{ 7 }}",
+    "$\\x$",
+]
+HOSTILE_CLIP = "<img src=x onerror=document.title='ran'>"
+
+
+def test_hostile_names_stay_text_in_a_browser(project, tmp_path):
+    browser = shutil.which("chromium")
+    if not browser and not os.environ.get("CI"):
+        pytest.skip("chromium is not on PATH")
+    rows = project.rows("Test")
+    for row in rows:
+        video = project.video(row[0])
+        row[0] = video.rename(video.with_stem(f"{video.stem}{HOSTILE_CLIP}")).name
+    project.set_rows("Test", rows)
+    merged = {name: [level] for level, name in enumerate(HOSTILE_CLASSES)}
+    pooled = {"streams": ["face"], "network": {"name": "pooled"}}
+    relative = pooled | {"training": {"person_baseline": True}}
+    project.set_params(
+        {
+            "dataset.merge_labels": merged,
+            "splits.folds": 3,
+            "seeds": [0, 1],
+            "streams": {"face": project.params()["streams"]["face"]},
+            "models": {"pooled": pooled, "pooled_person": relative},
+        }
+    )
+    project.repro()
+    flags = ["--headless", "--disable-gpu", "--disable-background-networking", "--no-first-run"]
+    flags += ["--disable-component-update", "--disable-sync", "--disable-quic"]
+    flags += ["--no-sandbox"] * (os.geteuid() == 0)
+    page = (project / "results/report/report.html").as_uri()
+    command = [browser, *flags, f"--user-data-dir={tmp_path / 'browser'}", "--dump-dom", page]
+    dom = subprocess.run(command, capture_output=True, text=True, check=True, timeout=120).stdout
+    assert "<title>Engagement report</title>" in dom
+    assert not re.search("<(script|img|link|iframe)", dom)
+    for name in [*HOSTILE_CLASSES, HOSTILE_CLIP]:
+        assert html.escape(name, quote=False) in dom
+    assert "pooled over 3 folds, averaged over 2 seeds" in dom
+    assert re.search(r"pooled_person \(person baseline\)</td><td>0\.\d+ \[0\.\d+, ", dom)
+    assert (
+        r"pooled\_person (person baseline) & "
+        in (project / "results/report/comparison.tex").read_text()
+    )
+
+
+@pytest.mark.parametrize(
+    ("changes", "shown"),
+    [
+        ({}, False),
+        ({"official_daisee": True}, True),
+        ({"official_daisee": True, "target": "boredom"}, False),
+        ({"official_daisee": True, "folds": 5}, False),
+    ],
+)
+def test_published_figures_appear_only_beside_the_same_benchmark(
+    built, monkeypatch, changes, shown
+):
+    monkeypatch.chdir(built.folder)
+    audit = Audit.model_validate_json((built / "data/index/audit.json").read_bytes())
+    coverage = read_table(built / "results/face_coverage.csv", numbers="clips|face_rate")
+    page = render_page(read_results(["pooled"]), audit.model_copy(update=changes), coverage)
+    assert ("Published accuracy" in page) == ("0.7343" in page) == shown
+    assert "No intervals: they need 5 test subjects" in page

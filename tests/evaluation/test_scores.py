@@ -1,0 +1,104 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn import metrics
+
+from engagement.evaluation.comparison import MAJORITY, compare
+from engagement.evaluation.coverage import face_coverage
+from engagement.evaluation.metrics import calibration_error, score_split
+from engagement.storage.store import Clip
+
+CLASSES = list("0123")
+
+
+def predictions(actual, predicted, subjects="", confidence=0.7, seed=0):
+    rows = pd.DataFrame({"label": map(str, actual), "predicted": list(map(str, predicted))})
+    shares = {
+        f"p_{name}": np.where(rows.predicted == name, confidence, (1 - confidence) / 3)
+        for name in CLASSES
+    }
+    return rows.assign(subject=subjects, seed=seed, majority="2", **shares)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 3)), max_size=30))
+def test_scores_are_scikit_learn_s(pairs):
+    actual, predicted = zip(*pairs, (0, 0), (3, 1), strict=True)
+    ours = score_split(predictions(actual, predicted), CLASSES, ordered=True)
+    macro = {"average": "macro", "labels": sorted(set(actual)), "zero_division": 0}
+    expected = {
+        "accuracy": metrics.accuracy_score(actual, predicted),
+        "macro_f1": metrics.f1_score(actual, predicted, **macro),
+        "macro_precision": metrics.precision_score(actual, predicted, **macro),
+        "macro_recall": metrics.balanced_accuracy_score(actual, predicted),
+        "mae": metrics.mean_absolute_error(actual, predicted),
+        "quadratic_kappa": metrics.cohen_kappa_score(
+            actual, predicted, labels=range(4), weights="quadratic"
+        ),
+        "majority_accuracy": actual.count(2) / len(actual),
+    }
+    assert {name: ours[name] for name in expected} == pytest.approx(expected, abs=1e-4)
+    by_class = metrics.precision_recall_fscore_support(
+        actual, predicted, labels=range(4), zero_division=0
+    )
+    table = pd.DataFrame(ours["per_class"])[["precision", "recall", "f1", "support"]]
+    assert pytest.approx(np.array(by_class), abs=1e-4) == table.to_numpy().T
+
+
+def test_unordered_labels_have_no_distances():
+    assert "mae" not in score_split(predictions([0, 1], [0, 1]), CLASSES, ordered=False)
+
+
+def test_calibration_error_is_the_gap_between_confidence_and_accuracy():
+    sure = predictions([0] * 10, [0] * 6 + [1] * 4, confidence=0.9)
+    unsure = predictions([0] * 10, [0] * 5 + [1] * 5, confidence=0.4)
+    assert calibration_error(
+        pd.concat([sure, unsure], ignore_index=True), CLASSES
+    ) == pytest.approx(0.2)
+
+
+def test_seeds_are_averaged():
+    rows = pd.concat(
+        [predictions([0, 1], [0, 1]), predictions([0, 1], [0, 0], seed=1)], ignore_index=True
+    )
+    scores = score_split(rows, CLASSES, ordered=False)
+    assert (scores["accuracy"], scores["per_class"][0]["support"]) == (0.75, 1)
+
+
+def test_intervals_resample_people_and_differences_are_paired():
+    subjects = np.repeat(list("abcdefghij"), 100)
+    right_for_half = predictions([0] * 1000, [0] * 500 + [1] * 500, subjects)
+    one_more_each = right_for_half.assign(
+        predicted=right_for_half.predicted.mask(np.arange(1000) % 100 == 0, "0")
+    )
+    comparison = compare({"a": right_for_half, "b": one_more_each}, CLASSES, ordered=False)
+    # Binomial(10, 0.5): resampling the 1000 clips instead would give 0.47 to 0.53.
+    assert comparison.scores["a"]["accuracy"].interval == pytest.approx((0.2, 0.8))
+    assert comparison.differences("accuracy")["b", "a"].interval == pytest.approx((0.002, 0.008))
+    assert comparison.by_subject["a"]["accuracy"].tolist() == [1] * 5 + [0] * 5
+
+
+@pytest.mark.parametrize(("subjects", "reason"), [(list("abcd"), "there are 4"), ("", "who is in")])
+def test_too_few_people_get_no_interval(subjects, reason):
+    comparison = compare({"a": predictions(range(4), range(4), subjects)}, CLASSES, ordered=True)
+    assert comparison.scores[MAJORITY]["accuracy"].interval is None
+    assert reason in comparison.why_no_intervals
+
+
+def test_face_rates_show_who_the_detector_misses():
+    faces = {
+        Clip(name): {"found": np.arange(4) < found}
+        for name, found in zip("xyz", (4, 3, 0), strict=True)
+    }
+    clips = pd.DataFrame(
+        {
+            "clip_id": list("xyz"),
+            "split": ["train", "train", "test"],
+            "label": list("010"),
+            "subject": list("aab"),
+        }
+    )
+    rates = face_coverage("face", faces, clips).set_index("group").face_rate.to_dict()
+    assert rates == {"test": 0, "train": 0.875, "0": 0.5, "1": 0.75, "a": 0.875, "b": 0}

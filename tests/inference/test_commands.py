@@ -1,0 +1,105 @@
+import shutil
+import sys
+
+import h5py
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from torch import nn
+
+import engagement
+from engagement.inference.configuration import find_params
+from engagement.inference.gradcam import heat_maps
+from engagement.models.network import Network
+from tests.projects import CLIPS, Project
+
+
+@pytest.fixture
+def clips(built, monkeypatch):
+    monkeypatch.chdir(built.folder)
+    return [built.video(row[0]) for row in built.rows("Test")]
+
+
+def test_extract_gives_the_pipeline_s_features_and_skips_finished_files(clips, tmp_path):
+    first = engagement.extract(clips[:2], tmp_path)
+    with h5py.File(first.computed[clips[0]]) as stored:
+        for name in ("scene", "face"):
+            assert np.array_equal(stored[name], engagement.open_stream(name)[clips[0].stem])
+        assert (stored["times_s/face"].shape, stored["boxes/face"].shape) == ((3,), (3, 4))
+    second = engagement.extract([tmp_path / "absent.mp4", *clips[:3]], tmp_path)
+    assert (second.skipped, list(second.computed)) == (first.computed, [clips[2]])
+    assert "absent.mp4 cannot be read" in str(*second.failed.values())
+
+
+def test_videos_with_one_stem_never_overwrite_each_other(clips, tmp_path):
+    twins = [tmp_path / name / "clip.mp4" for name in "abc"]
+    for twin, clip in zip(twins, clips, strict=False):
+        twin.parent.mkdir()
+        shutil.copy(clip, twin)
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out/clip-2.h5").write_text("the user's")
+    files = engagement.extract(twins[:2], tmp_path / "out").computed
+    files |= engagement.extract(twins[2], tmp_path / "out").computed
+    assert [file.name for file in files.values()] == ["clip.h5", "clip-3.h5", "clip-4.h5"]
+    assert engagement.extract(twins[::-1], tmp_path / "out").skipped == files
+    assert (tmp_path / "out/clip-2.h5").read_text() == "the user's"
+    shutil.copy(clips[4], twins[0])
+    assert engagement.extract(twins, tmp_path / "out").computed == {twins[0]: files[twins[0]]}
+
+
+def test_outside_a_project_the_paper_s_settings_apply(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    streams = find_params().resolved_streams()
+    assert [(streams[name].frames, streams[name].size) for name in ("scene", "face")] == [
+        (60, 224)
+    ] * 2
+
+
+def test_audit_writes_a_manifest(built, tmp_path):
+    run = Project(tmp_path).run("engagement", "audit", built / "data/raw", "--manifest", "m.csv")
+    manifest = pd.read_csv(tmp_path / "m.csv")
+    assert f"{CLIPS} usable clips" in run.text
+    assert list(manifest) == ["clip_id", "path", "subject", "split", "label"]
+    assert manifest.split.value_counts().to_dict() == {"train": 26, "validation": 8, "test": 8}
+
+
+def test_sheets_stay_out_of_git_and_dvc(project):
+    clip_id = project.rows("Test")[0][0].split(".")[0]
+    project.run("engagement", "gradcam", clip_id, "--model", "models/refeip", "--out", "sheets")
+    assert (project / f"sheets/{clip_id}-gradcam.png").read_bytes().startswith(b"\x89PNG")
+    assert project.run("git", "status", "--short").text == ""
+    assert project.run("dvc", "status", "--json").text.strip() == "{}"
+
+
+class BrightnessMeter(Network):
+    """Class 0 likes bright pixels, and class 1 dislikes them."""
+
+    def __init__(self):
+        super().__init__()
+        self.map = nn.Conv2d(3, 1, 1, bias=False)
+        nn.init.ones_(self.map.weight)
+
+    def gradcam_layer(self):
+        return self.map
+
+    def forward(self, clip):
+        total = self.map(clip[0].permute(0, 3, 1, 2).float()).mean()
+        return torch.stack([total, -total])[None]
+
+
+def test_gradcam_points_at_the_evidence():
+    clip = torch.zeros(1, 2, 8, 8, 3, dtype=torch.uint8)
+    clip[0, 0, 2, 5] = 255
+    maps, predicted = heat_maps(BrightnessMeter(), clip, None)
+    assert (predicted, maps[0, 2, 5], maps.sum()) == (0, 1, 1)
+    assert not heat_maps(BrightnessMeter(), clip, 1)[0].any()
+
+
+def test_help_loads_no_heavy_library(tmp_path):
+    check = "import sys, engagement.cli; print({'numpy', 'torch', 'dvc'} & sys.modules.keys())"
+    assert Project(tmp_path).run(sys.executable, "-c", check).text == "set()\n"
+
+
+def test_every_public_name_exists():
+    assert all(callable(getattr(engagement, name)) for name in engagement.__all__)

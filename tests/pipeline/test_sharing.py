@@ -1,0 +1,130 @@
+"""Sharing features through a remote, and comparing branches."""
+
+import csv
+import io
+import json
+import shutil
+
+import boto3
+import h5py
+import pytest
+from moto.server import ThreadedMotoServer
+
+from tests.projects import Project
+
+HDF5_SIGNATURE = b"\x89HDF"
+
+
+def share(project, url, **options):
+    project.run("dvc", "remote", "add", "--default", "team", url)
+    for name, value in options.items():
+        project.run("dvc", "remote", "modify", "team", name, value)
+    project.commit()
+    project.run("dvc", "push")
+    teammate = Project(project.folder.with_name("teammate"))
+    project.run("git", "clone", "--quiet", ".", teammate.folder)
+    teammate.run("dvc", "pull")
+    return teammate
+
+
+def assert_no_pixels(objects, project):
+    """Everything is text, weights, a demo video, or arrays that are not pictures."""
+    allowed = {file.read_bytes() for file in (project / "data/demo").rglob("*") if file.is_file()}
+    allowed |= {file.read_bytes() for file in (project / "models").rglob("*.safetensors")}
+    datasets = set()
+    for content in objects:
+        if content.startswith(HDF5_SIGNATURE):
+            with h5py.File(io.BytesIO(content)) as shard:
+                datasets |= set(shard)
+        elif content not in allowed:
+            assert "base64" not in content.decode()
+    assert datasets == {"clip_id", "copy", "key", "span_s", "times_s", "boxes", "found", "features"}
+
+
+@pytest.fixture
+def s3(monkeypatch):
+    for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"):
+        monkeypatch.setenv(name, "testing")
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    monkeypatch.setenv("AWS_DEFAULT_REGION", "us-east-1")
+    server = ThreadedMotoServer("127.0.0.1", port=0, verbose=False)
+    server.start()
+    endpoint = f"http://127.0.0.1:{server.get_host_and_port()[1]}"
+    yield endpoint, boto3.resource("s3", endpoint_url=endpoint).create_bucket(Bucket="team")
+    server.stop()
+
+
+def test_a_teammate_without_videos_edits_a_head_and_the_loop(project, tmp_path):
+    remote = tmp_path / "remote"
+    teammate = share(project, remote)
+    assert_no_pixels((file.read_bytes() for file in remote.rglob("*") if file.is_file()), project)
+    shutil.rmtree(remote)
+
+    teammate.repro(fails=True)
+    assert not (teammate / "data/index/videos.csv").exists()
+    teammate.run("dvc", "checkout")
+    assert teammate.hashes("data/index", "data/features") == project.hashes(
+        "data/index", "data/features"
+    )
+
+    teammate.edit("src/engagement/models/vibed.py", "nn.ReLU()", "nn.GELU()")
+    teammate.edit("src/engagement/training/loop.py", "[seed, epoch]", "[epoch, seed]")
+    run = teammate.run("engagement", "retrain")
+    models = ["vibed_lstm", "vibed_transformer", "pooled"]
+    assert run.stages == {f"{stage}@{name}" for stage in ("train", "evaluate") for name in models}
+    assert "metrics/vibed_lstm.json" in teammate.run("git", "status", "--short").text
+
+    teammate.set_params({"streams.face.size": 64})
+    assert "features@face (streams.face)" in teammate.run("engagement", "retrain", fails=True).text
+
+
+def test_a_teammate_with_videos_adds_a_clip_and_pushes_little(project, s3):
+    endpoint, bucket = s3
+    teammate = share(project, "s3://team/dvc", endpointurl=endpoint)
+    before = {item.key: item.size for item in bucket.objects.all()}
+    assert_no_pixels((bucket.Object(key).get()["Body"].read() for key in before), project)
+
+    teammate.link_videos((project / "data/raw").resolve())
+    teammate.add_clip()
+    run = teammate.repro("features@face")
+    assert run.computed == {"index": 1, "sample@face": 1, "faces@face": 1, "features@face": 1}
+    teammate.run("dvc", "push")
+    new = [item.get()["Body"].read() for item in bucket.objects.all() if item.key not in before]
+    assert sum(content.startswith(HDF5_SIGNATURE) for content in new) == 4
+
+
+def test_a_clone_without_a_remote_rebuilds(project):
+    clone = Project(project.folder.with_name("clone"))
+    project.run("git", "clone", "--quiet", ".", clone.folder)
+    clone.link_videos((project / "data/raw").resolve())
+    clone.repro("features@scene")
+    assert clone.hashes("data/features/scene") == project.hashes("data/features/scene")
+    assert clone.run("git", "status", "--short").text == ""
+
+
+def test_branches_compare_in_a_short_table_and_in_plots(project):
+    project.run("git", "switch", "--quiet", "--create", "faster")
+    project.set_params({"models.vibed_lstm.training.learning_rate": 0.02})
+    project.repro("evaluate@vibed_lstm")
+    diff = json.loads(project.run("dvc", "metrics", "diff", "main", "--json").text)
+    assert list(diff) == ["metrics/vibed_lstm.json"]
+    assert 0 < len(diff["metrics/vibed_lstm.json"]) <= 16
+    plots = json.loads(project.run("dvc", "plots", "diff", "main", "--json").text)
+    assert "errors" not in plots
+    for name in ("results/confusion/vibed_lstm.csv", "results/curves/vibed_lstm.csv"):
+        assert set(plots["data"][name][0]["revisions"]) == {"main", "workspace"}
+
+
+def test_experiments_run_in_the_workspace_and_from_the_queue(project):
+    rate = "models.vibed_lstm.training.learning_rate"
+    run = project.run("dvc", "exp", "run", "-S", f"{rate}=0.02")
+    assert run.stages == {"train@vibed_lstm", "evaluate@vibed_lstm", "report"}
+    project.run("git", "checkout", ".")
+    project.run("dvc", "checkout")
+    project.run("dvc", "exp", "run", "--queue", "--allow-missing", "-S", f"{rate}=0.03,0.04")
+    run = project.run("dvc", "exp", "run", "--run-all")
+    assert not run.computed
+    shown = project.run("dvc", "exp", "show", "--csv", "--only-changed").text
+    rows = [row for row in csv.DictReader(io.StringIO(shown)) if row["Experiment"]]
+    assert sorted(row[rate] for row in rows) == ["0.02", "0.03", "0.04"]
+    assert len({row["metrics/vibed_lstm.json:test.calibration_error"] for row in rows}) == 3
