@@ -19,8 +19,8 @@ test-slow: .venv/dev-installed
 	"$(BIN)/pytest" -m slow
 
 # VIDEOS names a folder of real videos: see docs/performance.md.
-bench: .venv/dev-installed
-	"$(BIN)/python" -m benchmarks "$(VIDEOS)"
+bench: .venv/dev-installed .venv/baselines
+	PYTHONPATH=.venv/baselines "$(BIN)/python" -m benchmarks "$(VIDEOS)" $(OPTIONS)
 
 gpu: .venv/dev-installed
 	ENGAGEMENT_DEVICE=cuda "$(BIN)/pytest" -m gpu
@@ -36,3 +36,7 @@ install: .venv/installed
 .venv/dev-installed: .venv/installed
 	"$(BIN)/pip" install --quiet --constraint constraints.txt --editable ".[dev]"
 	@touch $@
+
+# Kept apart, and without its dependencies, whose pins would downgrade torch.
+.venv/baselines: | .venv/installed
+	"$(BIN)/pip" install --quiet --no-deps --target $@ facenet-pytorch==2.6.0

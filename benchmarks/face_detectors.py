@@ -1,12 +1,7 @@
-"""Following a face, against a search of every whole frame: CPU time on one thread, and agreement.
+"""Following a face, against a search of every whole frame: CPU time and agreement."""
 
-pip install --no-deps facenet-pytorch  # its pins would downgrade torch
-python -m benchmarks.face_detectors VIDEOS
-"""
-
-import argparse
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +10,7 @@ import numpy as np
 import pandas as pd
 import torch
 
+from benchmarks.measuring import print_table, spread
 from engagement.faces.boxes import overlaps, sides
 from engagement.faces.detector import Detector
 from engagement.faces.follow import follow_face
@@ -68,7 +64,7 @@ def haar_contest() -> Contest:
 
 
 def mtcnn_contest() -> Contest:
-    from facenet_pytorch import MTCNN  # not a dependency, and not needed to measure Haar
+    from facenet_pytorch import MTCNN  # no dependency: `make bench` installs it
 
     facenet = MTCNN()
 
@@ -82,11 +78,11 @@ def mtcnn_contest() -> Contest:
 CONTESTS = {"haar": haar_contest, "mtcnn": mtcnn_contest}
 
 
-def measure(videos: Path, detectors: Sequence[str] = tuple(CONTESTS)) -> list[dict]:
+def measure(videos: Path) -> list[dict]:
     """A row for each detector, clip and frame height. Leaves OpenCV and torch on one thread."""
     cv2.setNumThreads(1)
     torch.set_num_threads(1)
-    contests = {name: CONTESTS[name]() for name in detectors}
+    contests = {name: make() for name, make in CONTESTS.items()}
     return [
         {"detector": name, "clip": Path(clip.path).name, "group": clip.group, "height_px": height}
         | _race(contest, list(_frames(videos / clip.path, contest.frame_count, height)))
@@ -136,9 +132,17 @@ def _baseline_person(expected: list[np.ndarray]) -> dict[int, np.ndarray]:
     return {frame: box for frame, box in closest.items() if overlaps(box, seat) > SAME_FACE_IOU}
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("videos", type=Path, help="the folder with webcam/ and java_sed/")
-    parser.add_argument("--detectors", nargs="+", choices=CONTESTS, default=list(CONTESTS))
-    arguments = parser.parse_args()
-    print(pd.DataFrame(measure(arguments.videos, arguments.detectors)).round(3).to_string())
+def run(videos: Path, folder: Path, repeats: int, gflops: float) -> None:
+    races = pd.DataFrame(measure(videos)).groupby(["detector", "group", "height_px"], sort=False)
+    rows = [
+        {
+            "Detector": detector,
+            "Clips": f"{len(clips)} {group}, {height}p",
+            "Baseline, CPU s": spread(list(clips.baseline_s), 2),
+            "Speed-up": spread(list(clips.speedup)),
+            "Found": f"{clips.agreed_frames.sum()} of {clips.baseline_frames.sum()}",
+            "Mean IoU": spread(list(clips.mean_iou), 2) if clips.agreed_frames.any() else "",
+        }
+        for (detector, group, height), clips in races
+    ]
+    print_table("Face detectors", rows)

@@ -19,7 +19,7 @@ def main(name: str) -> None:
     backbone = None
     if stream.backbone:
         chosen = read_param(f"presets.{preset}.backbone", str | None) or stream.backbone
-        backbone = find_backbone(chosen, stream.size, stream.grid)
+        backbone = find_backbone(chosen, stream.size, grid=stream.grid, layer=stream.layer)
     record = StreamRecord(
         **stream.model_dump(exclude={"frames", "backbone"}),
         **read_description(paths.SAMPLES / name)["settings"],

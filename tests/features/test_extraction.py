@@ -30,16 +30,20 @@ def cosines(ours, theirs):
     return torch.cosine_similarity(torch.from_numpy(ours).float(), theirs)
 
 
+def normalise(network, pixels):
+    mean, std = (torch.tensor(network.pretrained_cfg[key]) for key in ("mean", "std"))
+    return ((torch.from_numpy(pixels) / 255 - mean) / std).permute(0, 3, 1, 2)
+
+
 @torch.no_grad()
 def plain_timm(name, pixels, **options):
     network = timm.create_model(name, pretrained=True, num_classes=0, **options).eval()
-    mean, std = (torch.tensor(network.pretrained_cfg[key]) for key in ("mean", "std"))
-    batch = ((torch.from_numpy(pixels) / 255 - mean) / std).permute(0, 3, 1, 2)
+    batch = normalise(network, pixels)
     return network(batch), network.forward_features(batch)
 
 
 def test_stored_features_are_plain_float32_timm_s(video):
-    features = record_features(video, find_backbone(PAPER, 224, 0), size=224, **VIEW)["features"]
+    features = record_features(video, find_backbone(PAPER, 224), size=224, **VIEW)["features"]
     expected, _ = plain_timm(PAPER, record_crops(video, size=224, **VIEW)["pixels"])
     assert (features.shape, features.dtype) == ((3, 1280), np.float16)
     assert cosines(features, expected).min() >= 0.9999
@@ -47,7 +51,7 @@ def test_stored_features_are_plain_float32_timm_s(video):
 
 def test_a_grid_adds_the_means_of_a_transformer_s_patches(video):
     name = "vit_small_patch14_dinov2.lvd142m"
-    features = record_features(video, find_backbone(name, 70, 2), size=70, **VIEW)["features"]
+    features = record_features(video, find_backbone(name, 70, grid=2), size=70, **VIEW)["features"]
     pooled, tokens = plain_timm(name, record_crops(video, size=70, **VIEW)["pixels"], img_size=70)
     top_right = tokens[:, 1:].unflatten(1, (5, 5))[:, :3, 2:].mean((1, 2))
     assert features.shape == (3, 5 * 384)
@@ -64,13 +68,13 @@ def test_a_grid_adds_the_means_of_a_transformer_s_patches(video):
 )
 def test_the_gpu_runner_agrees_with_timm_in_any_batch(video, device, name, size, least):
     pixels = record_crops(video, size=size, **VIEW)["pixels"]
-    runner = TorchRunner(find_backbone(name, size, 0), device, batch_size=4)
+    runner = TorchRunner(find_backbone(name, size), device, batch_size=4)
     assert cosines(runner(list(pixels)), plain_timm(name, pixels)[0]).min() >= least
     assert np.array_equal(runner([pixels[0]]), runner(list(pixels))[:1])
 
 
 def test_the_gpu_runner_survives_little_memory_and_bad_float16():
-    runner = TorchRunner(find_backbone(BACKBONE, 32, 0), "cpu", batch_size=8)
+    runner = TorchRunner(find_backbone(BACKBONE, 32), "cpu", batch_size=8)
 
     def small_card(batch):
         if len(batch) > 2:
@@ -83,10 +87,23 @@ def test_the_gpu_runner_survives_little_memory_and_bad_float16():
     assert runner.batch_size == 2
 
 
+def test_a_layer_ends_the_backbone_early(video):
+    pixels = record_crops(video, size=64, **VIEW)["pixels"]
+    features = TorchRunner(find_backbone(BACKBONE, 64, layer=3), "cpu", batch_size=3)(list(pixels))
+    stages = timm.create_model(BACKBONE, pretrained=True, features_only=True).eval()
+    with torch.no_grad():
+        expected = stages(normalise(stages, pixels))[2].mean((2, 3))
+    assert cosines(features, expected).min() >= 0.9999
+    with pytest.raises(UserError, match="has 5 layers"):
+        TorchRunner(find_backbone(BACKBONE, 64, layer=6), "cpu")
+
+
 def test_a_file_that_is_not_the_weights_is_named(video, tmp_path):
     (tmp_path / f"{BACKBONE}.safetensors").write_bytes(b"<html>")
     with pytest.raises(UserError, match=f"{tmp_path}.* does not load as {BACKBONE}"):
-        record_features(video, find_backbone(BACKBONE, 32, 0, tmp_path), size=32, **VIEW)
+        record_features(
+            video, find_backbone(BACKBONE, 32, weights_folder=tmp_path), size=32, **VIEW
+        )
 
 
 class Doubling:

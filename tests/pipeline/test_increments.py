@@ -5,6 +5,7 @@ import shutil
 import safetensors.numpy
 
 from engagement.runtime.weights import find_weights
+from engagement.storage.store import ClipStore
 from tests.projects import BACKBONE, CLIPS, COPIES, write_mirrored
 
 ONE_CLIP = {"index": 1, "sample@face": 1, "faces@face": 1, "features@face": 1}
@@ -34,12 +35,16 @@ def test_labels_and_targets_compute_no_original_again(project):
     run = project.repro("features@face")
     assert (run.stages, run.computed) == ({"index", "augment"}, {})
 
-    project.set_params({"dataset.target": "boredom"})
+    # Another target has other rare clips, so their copies alone are new.
+    before = set(ClipStore.open(project / "data/features/face"))
+    project.set_params({"dataset.target": "confusion"})
+    for number, row in enumerate(rows):
+        row[3] = "1" if number < 4 else "0"
+    project.set_rows("Train", rows)
     run = project.repro("features@face")
-    copies = (project / "data/augment/recipes.json").read_text().count("clip_id")
-    assert run.stages == {"index", "augment", "features@face"}
-    assert set(run.computed) <= {"features@face"}
-    assert run.computed.get("features@face", 0) <= copies
+    new = set(ClipStore.open(project / "data/features/face")) - before
+    assert run.computed == {"features@face": len(new)}
+    assert all(clip.copy for clip in new)
 
 
 def test_moving_the_dataset_computes_nothing(project, tmp_path):

@@ -2,7 +2,6 @@
 
 import os
 import re
-import resource
 import shutil
 import signal
 
@@ -80,14 +79,15 @@ def test_faces_go_on_after_a_worker_dies(project, undisturbed):
     assert_same(project, undisturbed, "faces@face_crops")
 
 
-def test_features_go_on_after_a_write_fails(project, undisturbed):
-    def leave_room_for_clips_but_no_shard():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (300_000, 300_000))
-
-    run = project.repro("features@scene", fails=True, preexec_fn=leave_room_for_clips_but_no_shard)
-    assert re.search(r"Error: .*\.h5.*finished work is kept", run.text)
+def test_features_go_on_after_the_disk_refuses_a_write(project, undisturbed):
+    process, finished = start_and_wait(project, "features@scene", "features", 5)
+    for child in psutil.Process(process.pid).children(recursive=True):
+        child.rlimit(psutil.RLIMIT_FSIZE, (1000, 1000))
+    run = finish(process, fails=True)
+    assert re.search(r"Error: .*data/cache/features.*finished work is kept", run.text)
     assert "Traceback" not in run.text
-    assert project.repro("features@scene").computed == {}
+    left = CLIPS + COPIES - finished()
+    assert project.repro("features@scene").computed == {"features@scene": left}
     assert_same(project, undisturbed, "features@scene")
 
 

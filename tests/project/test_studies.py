@@ -24,6 +24,7 @@ def entries():
 def test_the_studies_cover_every_network():
     networks = {model.network.name for model, _ in entries().values()}
     assert networks == {
+        "pooled",
         "vibed",
         "refeip",
         "kernel_sweep",

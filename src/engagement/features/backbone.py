@@ -13,18 +13,27 @@ class Backbone(BaseModel, frozen=True):
     name: str
     size: int
     grid: int
+    layer: int | None
     weights_sha256: str
     # Places differ between machines, so they stay out of cache keys.
     weights: Path = Field(exclude=True)
     cache: Path = Field(exclude=True)
 
 
-def find_backbone(name: str, size: int, grid: int, weights_folder: Path | None = None) -> Backbone:
+def find_backbone(
+    name: str,
+    size: int,
+    *,
+    grid: int = 0,
+    layer: int | None = None,
+    weights_folder: Path | None = None,
+) -> Backbone:
     weights = find_weights(name, weights_folder)
     return Backbone(
         name=name,
         size=size,
         grid=grid,
+        layer=layer,
         weights_sha256=hash_file(weights),
         weights=weights,
         cache=cache_folder(),

@@ -15,6 +15,7 @@ class Encoder(nn.Module):
     """uint8 (batch, size, size, 3) to float (batch, width).
 
     The vector is the backbone's pooled output, then the mean of each grid cell of its last map.
+    With a layer, the backbone ends there, and that map's mean stands for the pooled output.
     """
 
     mean: Tensor
@@ -23,7 +24,9 @@ class Encoder(nn.Module):
     def __init__(self, backbone: Backbone) -> None:
         super().__init__()
         self.network = _load_network(backbone)
-        self.grid = backbone.grid
+        self.grid, self.layer = backbone.grid, backbone.layer
+        if self.layer:
+            _check_layer(self.network, backbone.name, self.layer)
         for name in ("mean", "std"):
             values = torch.tensor(self.network.pretrained_cfg[name]) * 255
             self.register_buffer(name, values.view(1, 3, 1, 1))
@@ -31,11 +34,18 @@ class Encoder(nn.Module):
 
     def forward(self, pictures: Tensor) -> Tensor:
         normalised = (pictures.permute(0, 3, 1, 2).float() - self.mean) / self.std
-        last_map = self.network.forward_features(normalised)
-        pooled: Tensor = self.network.forward_head(last_map, pre_logits=True)
+        if self.layer:
+            (last_map,) = self.network.forward_intermediates(
+                normalised, [self.layer - 1], norm=True, stop_early=True, intermediates_only=True
+            )
+            pooled: Tensor = last_map.mean((2, 3))
+        else:
+            output = self.network.forward_features(normalised)
+            pooled = self.network.forward_head(output, pre_logits=True)
+            last_map = self._channels_first(output) if self.grid else None
         if not self.grid:
             return pooled
-        cells = nn.functional.adaptive_avg_pool2d(self._channels_first(last_map), self.grid)
+        cells = nn.functional.adaptive_avg_pool2d(last_map, self.grid)
         return torch.cat([pooled, cells.permute(0, 2, 3, 1).flatten(1)], dim=1)
 
     def _channels_first(self, last_map: Tensor) -> Tensor:
@@ -46,6 +56,12 @@ class Encoder(nn.Module):
         if getattr(self.network, "output_fmt", "NCHW") == "NHWC":
             return last_map.permute(0, 3, 1, 2)
         return last_map
+
+
+def _check_layer(network: Any, name: str, layer: int) -> None:
+    layers = len(network.feature_info) if hasattr(network, "forward_intermediates") else 0
+    if layer > layers:
+        raise UserError(f"{name} has {layers} layers to choose from. Correct `layer: {layer}`.")
 
 
 def _load_network(backbone: Backbone) -> Any:

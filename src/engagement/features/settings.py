@@ -27,13 +27,14 @@ class StreamSettings(Settings):
     backbone: BackboneName | None
     margin: float = Field(0.0, ge=-0.4, le=2)
     grid: int = Field(0, ge=0, le=8)
+    layer: int | None = Field(None, ge=1)
 
     @model_validator(mode="after")
     def _options_apply(self) -> Self:
         if self.margin and self.crop == "none":
             raise ValueError("margin needs a face crop")
-        if self.grid and not self.backbone:
-            raise ValueError("grid needs a backbone")
+        if (self.grid or self.layer) and not self.backbone:
+            raise ValueError("grid and layer need a backbone")
         return self
 
 

@@ -43,14 +43,18 @@ class Stream(Settings):
 
 
 def _stream(settings: StreamSettings, detector: object, weights: Path | None) -> Stream:
-    name = settings.backbone
+    backbone = None
+    if name := settings.backbone:
+        backbone = find_backbone(
+            name, settings.size, grid=settings.grid, layer=settings.layer, weights_folder=weights
+        )
     kind = DETECTOR_SETTINGS.get(settings.crop)
     return Stream(
         frames=settings.frames,
         size=settings.size,
         margin=settings.margin,
         detector=kind.model_validate(detector) if kind else None,
-        backbone=find_backbone(name, settings.size, settings.grid, weights) if name else None,
+        backbone=backbone,
     )
 
 

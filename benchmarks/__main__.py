@@ -1,0 +1,44 @@
+"""Run the benchmarks, and print their tables as Markdown."""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+from benchmarks import (
+    clip_costs,
+    extraction,
+    face_detectors,
+    feeding,
+    long_video,
+    prediction,
+    rehearsal,
+    training,
+)
+from benchmarks.measuring import matrix_product_gflops
+from engagement.runtime.environment import worker_count
+
+MODULES = (
+    extraction,
+    face_detectors,
+    clip_costs,
+    training,
+    feeding,
+    prediction,
+    long_video,
+    rehearsal,
+)
+BENCHMARKS = {module.__name__.removeprefix("benchmarks."): module for module in MODULES}
+
+parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+parser.add_argument("videos", type=Path, help="the folder with java_sed/ and webcam/")
+parser.add_argument("--only", nargs="+", choices=BENCHMARKS, default=list(BENCHMARKS))
+parser.add_argument("--repeats", type=int, default=3)
+arguments = parser.parse_args()
+if not (arguments.videos / "java_sed").is_dir():
+    parser.error(f"{arguments.videos} holds no java_sed/. See docs/performance.md.")
+
+gflops = matrix_product_gflops()
+print(f"The limit: {gflops:.0f} GFLOP/s in a large float32 product, on {worker_count()} cores.")
+for name in arguments.only:
+    with tempfile.TemporaryDirectory() as scratch:
+        BENCHMARKS[name].run(arguments.videos.resolve(), Path(scratch), arguments.repeats, gflops)
