@@ -24,7 +24,7 @@ def main() -> None:
     with replace_folder(paths.REPORT) as folder:
         for name, text in files.items():
             write_atomically(folder / name, text.encode())
-    print(f"{files['comparison.md']}\nThe full report is {paths.REPORT / 'report.html'}")
+    print(f"{files['comparison.md']}\nThe full report is {paths.REPORT.absolute() / 'report.html'}")
 
 
 if __name__ == "__main__":

@@ -90,7 +90,7 @@ def run_study(name: str) -> None:
     project = str(Path.cwd())
     for stage, *arguments in [*steps, ("coverage",), ("report",)]:
         if stage == "report":
-            print(f"\n{studies[name].title} (files in {folder})\n", flush=True)
+            print(f"\n{studies[name].title}\n", flush=True)
         run_module(f"stages.{stage}", *arguments, cwd=folder, PYTHONPATH=project, DVC_ROOT=project)
 
 
