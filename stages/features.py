@@ -17,8 +17,7 @@ def main(name: str) -> None:
     preset = read_param("preset", str)
     stream = read_param(f"streams.{name}", StreamSettings)
     backbone = None
-    if stream.backbone:
-        chosen = read_param(f"presets.{preset}.backbone", str | None) or stream.backbone
+    if chosen := stream.backbone_given(read_param(f"presets.{preset}.backbone", str | None)):
         backbone = find_backbone(chosen, stream.size, grid=stream.grid, layer=stream.layer)
     record = StreamRecord(
         **stream.model_dump(exclude={"frames", "backbone"}),

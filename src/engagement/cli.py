@@ -1,5 +1,6 @@
 """The `engagement` command. Each command imports what it needs, so that --help is instant."""
 
+import os
 import sys
 import warnings
 from collections.abc import Mapping
@@ -9,6 +10,7 @@ from typing import Annotated, get_args
 import typer
 from typer import Argument, Option
 
+from engagement.runtime.environment import find_project
 from engagement.runtime.errors import UserError, exit_on_user_error
 
 app = typer.Typer(
@@ -26,9 +28,11 @@ Weights = Annotated[
 
 
 def main() -> None:
+    if sys.argv[1:2] != ["init"]:
+        _switch_to_the_project_s_code()
     warnings.showwarning = lambda message, *_: print(f"Warning: {message}", file=sys.stderr)
     with exit_on_user_error():
-        app()
+        app(prog_name="engagement")
 
 
 @app.command()
@@ -60,6 +64,7 @@ def audit(
     from engagement.datasets.audit import describe_audit
     from engagement.inference.auditing import audit
 
+    _say_which_settings()
     print(describe_audit(audit(root, manifest=manifest).audit, full=True))
 
 
@@ -71,6 +76,7 @@ def inspect(
     """Draw the frames, boxes, crops and augmentations that the pipeline would see."""
     from engagement.inference.inspecting import inspect
 
+    _say_which_settings()
     print(f"Wrote {inspect(video, out)}")
 
 
@@ -83,6 +89,7 @@ def extract(
     """Write features, frame times and boxes for any videos."""
     from engagement.inference.extracting import extract
 
+    _say_which_settings()
     outcome = extract(videos, out, weights=weights)
     for video, file in (outcome.computed | outcome.skipped).items():
         if file.stem != video.stem:
@@ -104,8 +111,6 @@ def predict(
     weights: Weights = None,
 ) -> None:
     """Label clips, or each window of a long recording."""
-    if out.suffix.lower() not in (".csv", ".json") or out.is_dir():
-        raise UserError(f"--out is {out}. Name a file that ends in .csv or .json.")
     from engagement.inference.batch import predict_to_file
     from engagement.inference.inputs import list_videos
     from engagement.inference.predicting import Predictor
@@ -128,14 +133,16 @@ def gradcam(
 ) -> None:
     """Draw where models such as RefEIP look, side by side."""
     from engagement.inference.gradcam import save_gradcam
-    from engagement.inference.inputs import distinct_stems, find_clips
+    from engagement.inference.inputs import find_clips
     from engagement.inference.predicting import Predictor
 
     videos = find_clips(clips)
-    predictors = {name: Predictor(folder) for folder, name in distinct_stems(model).items()}
-    for video, name in distinct_stems(videos).items():
-        save_gradcam(sheet := out / f"{name}-gradcam.png", video, predictors, class_name)
-        print(f"Wrote {sheet}")
+    are_distinct = len({folder.name for folder in model}) == len(model)
+    predictors = {
+        folder.name if are_distinct else str(folder): Predictor(folder) for folder in model
+    }
+    for video in videos:
+        print(f"Wrote {save_gradcam(out, video, predictors, class_name)}")
 
 
 @app.command()
@@ -177,6 +184,23 @@ def cache(
         freed = "" if prune is None else f"  ({part.prune(prune) / 1e6:,.1f} MB freed)"
         sizes = [entry.stat().st_size for entry in part.entries()]
         print(f"{kind:10} {len(sizes):9,} entries {sum(sizes) / 1e6:11,.1f} MB{freed}")
+
+
+def _switch_to_the_project_s_code() -> None:
+    """A project has its own copy of the package, perhaps with heads that this one lacks."""
+    project = find_project()
+    if not project or Path(__file__).resolve().is_relative_to((project / "src").resolve()):
+        return
+    # As with git, a folder above this one that someone else owns is not trusted.
+    if project == Path.cwd() or project.stat().st_uid == Path.home().stat().st_uid:
+        start = "import sys; sys.path[0] = sys.argv.pop(1); from engagement.cli import main; main()"
+        os.execv(sys.executable, [sys.executable, "-c", start, project / "src", *sys.argv[1:]])
+
+
+def _say_which_settings() -> None:
+    from engagement.inference.configuration import params_file
+
+    print(f"Settings: {params_file() or 'the defaults, since this is no project'}", file=sys.stderr)
 
 
 def _exit_if_any(failures: Mapping[Path, UserError]) -> None:

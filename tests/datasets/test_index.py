@@ -85,7 +85,7 @@ def test_a_dangling_link_to_a_video_is_a_missing_clip(tmp_path):
     [
         ("absent", "does not exist.*ln -s /path/to/dataset data/raw"),
         ("dangling", "is a link to nothing.*ln -s"),
-        ("flat/a.mp4", "is not a folder"),
+        ("flat/a.mp4", "is a file. Name the folder"),
         ("empty", "holds no video"),
         ("flat", "no label table, and fewer than two class folders"),
     ],
@@ -157,3 +157,19 @@ def test_names_in_the_audit_stay_plain_text(tmp_path):
 def test_impossible_settings(record, values, message):
     with pytest.raises(ValidationError, match=message):
         record(**values)
+
+
+def test_folders_of_people_are_not_taken_for_classes(tmp_path):
+    write_videos(tmp_path, [f"p{n}/{label}/{n}{label}.mp4" for n in range(5) for label in "ab"])
+    with pytest.raises(UserError, match="either level could be the classes"):
+        index(tmp_path, check=never_check)
+    (tmp_path / "labels.txt").touch()
+    with pytest.raises(UserError, match=r"labels\.txt may hold labels"):
+        index(tmp_path, check=never_check)
+    assert len(index(tmp_path, format="folders").classes) == 5
+
+
+def test_continuous_scores_are_not_taken_for_classes(tmp_path):
+    write_dataset(tmp_path, [[file, n / 31, who] for n, (file, _, who) in enumerate(people(15))])
+    with pytest.raises(UserError, match="30 different labels"):
+        index(tmp_path, check=never_check)

@@ -80,11 +80,17 @@ def test_intervals_resample_people_and_differences_are_paired():
     assert comparison.by_subject["a"]["accuracy"].tolist() == [1] * 5 + [0] * 5
 
 
-@pytest.mark.parametrize(("subjects", "reason"), [(list("abcd"), "there are 4"), ("", "who is in")])
+@pytest.mark.parametrize(("subjects", "reason"), [(list("abcd"), "not 4"), ("", "who is in")])
 def test_too_few_people_get_no_interval(subjects, reason):
     comparison = compare({"a": predictions(range(4), range(4), subjects)}, CLASSES, ordered=True)
     assert comparison.scores[MAJORITY]["accuracy"].interval is None
     assert reason in comparison.why_no_intervals
+
+
+def test_a_rare_class_does_not_lift_a_constant_answer_s_interval():
+    constant = predictions([0] * 6 + [1] * 2, [0] * 8, list("abcdefgh"))
+    comparison = compare({"a": constant}, CLASSES, ordered=False)
+    assert comparison.scores["a"]["macro_recall"].interval == (0.5, 0.5)
 
 
 def test_face_rates_show_who_the_detector_misses():

@@ -9,8 +9,10 @@ import torch
 from torch import nn
 
 import engagement
+from engagement.inference.batch import predict_to_file
 from engagement.inference.configuration import find_params
 from engagement.inference.gradcam import heat_maps
+from engagement.inference.inputs import list_videos
 from engagement.models.network import Network
 from tests.projects import CLIPS, Project
 
@@ -54,6 +56,50 @@ def test_outside_a_project_the_paper_s_settings_apply(monkeypatch, tmp_path):
     assert [(streams[name].frames, streams[name].size) for name in ("scene", "face")] == [
         (60, 224)
     ] * 2
+
+
+def test_a_subfolder_is_in_the_project_and_another_pipeline_is_not(built, monkeypatch, tmp_path):
+    monkeypatch.chdir(built / "metrics")
+    assert find_params().streams["face"].size == 32
+    assert len(engagement.open_stream("face")) == CLIPS
+    monkeypatch.chdir(tmp_path)
+    for name in ("dvc.yaml", "params.yaml"):
+        (tmp_path / name).write_text("theirs: 1")
+    assert find_params().streams["face"].size == 224
+    with pytest.raises(engagement.UserError, match="another pipeline"):
+        engagement.init(tmp_path)
+
+
+def test_linked_folders_are_searched_once(tmp_path):
+    for name in ("in/10.mp4", "in/9.MOV", "in/._9.MOV", "other/a.avi"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+    (tmp_path / "in/link").symlink_to(tmp_path / "other")
+    (tmp_path / "other/back").symlink_to(tmp_path / "in")
+    assert [video.name for video in list_videos(tmp_path / "in")] == ["9.MOV", "10.mp4", "a.avi"]
+
+
+def test_no_command_replaces_a_file_that_is_not_its_own(built, clips, tmp_path):
+    picture, table = tmp_path / f"{clips[0].stem}.png", tmp_path / "labels.csv"
+    for file in (picture, table):
+        file.write_text("mine")
+    with pytest.warns(UserWarning, match="synthetic"):
+        predictor = engagement.Predictor(built / "models/pooled")
+
+    def predict(out):
+        predict_to_file(predictor, clips[:1], out, tmp_path, stride_s=None, whole=False)
+
+    for command in (
+        lambda: predict(table),
+        lambda: engagement.audit(built / "data/raw", manifest=table),
+        lambda: engagement.inspect(clips[0], picture),
+    ):
+        with pytest.raises(engagement.UserError, match="not an earlier output"):
+            command()
+    for out in ("windows.csv", "windows.json") * 2:
+        predict(tmp_path / out)
+    assert picture.read_text() == table.read_text() == "mine"
+    assert {file.stem for file in tmp_path.glob("*.png")} == {picture.stem, f"{picture.stem}-2"}
 
 
 def test_audit_writes_a_manifest(built, tmp_path):

@@ -15,6 +15,7 @@ def test_a_project_has_the_repository_s_own_pipeline(tmp_path):
 
 def test_a_dataset_is_linked_and_never_upgraded_away(tmp_path):
     (tmp_path / "videos").mkdir()
+    engagement.init(tmp_path / "project")
     engagement.init(tmp_path / "project", dataset=tmp_path / "videos")
     changes = engagement.init(tmp_path / "project", upgrade=True)
     params = check_params(tmp_path / "project/params.yaml")
@@ -28,6 +29,13 @@ def test_a_user_s_file_is_never_overwritten(tmp_path):
     assert engagement.init(tmp_path).kept == ["README.md"]
     assert engagement.init(tmp_path, upgrade=True).written == []
     assert (tmp_path / "README.md").read_text() == "mine"
+
+
+def test_private_files_stay_ignored_beside_a_user_s_own_gitignore(tmp_path):
+    (tmp_path / ".gitignore").write_text("*.log")
+    engagement.init(tmp_path)
+    assert Project(tmp_path).run("git", "check-ignore", "data/raw").text == "data/raw\n"
+    assert (tmp_path / ".gitignore").read_text() == "*.log"
 
 
 def newer_package(monkeypatch, folder, changed, removed=()):

@@ -3,6 +3,7 @@
 import re
 import shutil
 import sys
+import textwrap
 from pathlib import Path
 
 import pandas as pd
@@ -80,6 +81,29 @@ def test_the_tutorial(built, lecture, tmp_path):
     (code,) = blocks("docs/tutorial.md", "python")
     run = made.run("python", "-c", code.replace("/path/to/lecture.mp4", str(lecture)))
     assert re.search("high|low", run.text)
+
+
+def test_the_head_in_extending_trains_and_predicts(project, lecture):
+    record, network = (textwrap.dedent(code) for code in blocks("docs/extending.md", "python"))
+    temporal = "src/engagement/models/temporal"
+    project.edit(
+        f"{temporal}/settings.py",
+        "TemporalSettings = Annotated[",
+        f"{record}\nTemporalSettings = Annotated[PeakSettings |",
+    )
+    imports = (
+        "from torch import Tensor\nfrom engagement.models.temporal.settings import PeakSettings\n"
+    )
+    project.edit(
+        f"{temporal}/registry.py",
+        "\ndef build_temporal",
+        f"\n{imports}{network}\nTEMPORAL_NETWORKS['peak'] = Peak\ndef build_temporal",
+    )
+    project.set_params({"models.vibed_lstm.network.temporal": {"name": "peak"}})
+    project.run("engagement", "retrain", "vibed_lstm")
+    project.run("engagement", "predict", lecture, "--model", "models/vibed_lstm", "--out", "w.csv")
+    with pytest.raises(engagement.UserError, match="a network that this installation lacks"):
+        engagement.Predictor(project / "models/vibed_lstm")
 
 
 def test_the_documented_recipe_is_the_measured_one(tmp_path):

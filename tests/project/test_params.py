@@ -6,7 +6,7 @@ from engagement import UserError
 from engagement.project.check import check_params
 from engagement.runtime.environment import devices, worker_count
 from engagement.runtime.weights import find_weights
-from tests.projects import REPOSITORY, Project
+from tests.projects import BACKBONE, REPOSITORY, Project
 
 
 @pytest.fixture
@@ -41,6 +41,7 @@ def params(tmp_path):
         ("preset", "quick", "quick is not one of demo, paper"),
         ("seeds", [1, 1], "each seed once"),
         ("augment.brightness", [1.2, 0.8], "lower bound first"),
+        ("models.refeip.network.temporal.wdth", 1, "models.refeip.network.temporal.wdth: unknown"),
         ("sedes", [1], "sedes: unknown key; did you mean seeds"),
     ],
 )
@@ -53,6 +54,16 @@ def test_a_mistake_is_named(params, key, value, message):
 def test_an_exponent_is_a_number_as_it_is_to_dvc(params):
     params.edit("params.yaml", "learning_rate: 0.001", "learning_rate: 3e-4")
     assert check_params(params / "params.yaml").models["vibed_lstm"].training.learning_rate == 3e-4
+
+
+def test_the_fast_preset_leaves_pixels_and_tuned_streams_their_backbones(params):
+    params.set_params({"preset": "fast", "streams.face.layer": 3})
+    streams = check_params(params / "params.yaml").resolved_streams().values()
+    assert [stream.backbone for stream in streams] == [
+        BACKBONE,
+        "tf_efficientnetv2_s.in21k_ft_in1k",
+        None,
+    ]
 
 
 def test_the_paper_preset_changes_nothing(params):

@@ -37,10 +37,14 @@ def test_pruning_keeps_what_is_in_use(tmp_path):
     for entry in cache.entries():
         os.utime(entry, (0, 0))
     cache.read(content_key("used"))
+    (mine := tmp_path / "features/01/mine.npy").parent.mkdir(exist_ok=True)
+    mine.touch()
+    os.utime(mine, (0, 0))
     variables = {"ENGAGEMENT_CACHE": str(tmp_path)}
     run = Project(tmp_path).run("engagement", "cache", "--prune", "30", variables=variables)
     assert "1 entries         2.0 MB  (2.0 MB freed)" in run.text
     assert cache.read(content_key("used"))
+    assert mine.exists()
 
 
 def test_keys_tell_shapes_and_types_apart():

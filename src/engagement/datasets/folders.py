@@ -1,9 +1,11 @@
 """The reader for a folder per class, with or without a folder per split."""
 
+import re
+from collections import defaultdict
 from posixpath import commonpath
 
 from engagement.datasets.listing import Clip, Listing
-from engagement.datasets.names import split_named, tidy
+from engagement.datasets.names import some, split_named, tidy
 from engagement.datasets.settings import DatasetSettings
 from engagement.datasets.tree import Tree
 from engagement.runtime.errors import UserError
@@ -36,4 +38,25 @@ def read_folders(tree: Tree, dataset: DatasetSettings) -> Listing:
             f"{tree.root} has no label table, and fewer than two class folders. Add a labels.csv "
             "with the columns file, label and subject, or sort the videos into a folder per class."
         )
+    if dataset.format == "auto" and not dataset.subject_pattern:
+        _check_unambiguous(tree, [path[depth:] for path in folders.values()])
     return Listing("folders", clips, ["Labels are the names of folders."])
+
+
+def _check_unambiguous(tree: Tree, paths: list[list[str]]) -> None:
+    """Folders of people look just like folders of classes."""
+    remedy = (
+        "Write a labels.csv with the columns file, label and subject, or set dataset.format to "
+        "folders if the outer folders are the classes."
+    )
+    if texts := [text for text in tree.texts if re.search("label|annot", text, re.IGNORECASE)]:
+        raise UserError(f"{tree.root / texts[0]} may hold labels, but .txt is not read. {remedy}")
+    outer_of = defaultdict(set)
+    for outer, inner, *_ in (path for path in paths if len(path) > 1):
+        outer_of[inner].add(outer)
+    repeated = sorted(inner for inner, outers in outer_of.items() if len(outers) > 1)
+    if repeated and len(outer_of) > 1:
+        raise UserError(
+            f"In {tree.root}, several folders hold one named {some(repeated, 3)}, so either "
+            f"level could be the classes. {remedy}"
+        )

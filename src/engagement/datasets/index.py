@@ -27,6 +27,9 @@ from engagement.datasets.table import find_tables, read_tables
 from engagement.datasets.tree import VIDEO_SUFFIXES, Tree, scan_tree
 from engagement.runtime.errors import UserError
 
+# Past this many, classes of a clip or two each are taken for scores or names.
+MOST_LEVELS = 12
+
 
 @dataclass(frozen=True)
 class VideoCheck:
@@ -201,4 +204,9 @@ def _check_class_count(labels: dict[str, str]) -> None:
         raise UserError(
             f"The usable clips have fewer than two classes: {some(names) or 'none'}. Check the "
             "label column, dataset.drop_labels and dataset.merge_labels."
+        )
+    if len(names) > max(MOST_LEVELS, len(labels) / 3):
+        raise UserError(
+            f"{len(labels):,} clips have {len(names):,} different labels ({some(names, 5)}), too "
+            "many to be classes. Check the label column, or put continuous scores into levels."
         )

@@ -27,6 +27,7 @@ class Tree:
     root: Path
     videos: list[str]
     tables: list[str]
+    texts: list[str]
     synthetic: bool
 
     def find_video(
@@ -101,10 +102,12 @@ def inside_root(name: str, source: str, *, start: str = "") -> str:
 
 def scan_tree(root: Path) -> Tree:
     """Lists a dataset's folder, without a system call for any plain file."""
+    if root.is_file():
+        raise UserError(f"{root} is a file. Name the folder that holds the videos and labels.")
     if not root.is_dir():
         state = "is a link to nothing" if root.is_symlink() else "does not exist"
         raise UserError(
-            f"The dataset folder {root} {'is not a folder' if root.exists() else state}. Link "
+            f"The dataset folder {root} {state}. Link "
             "your dataset with `ln -s /path/to/dataset data/raw`, and set dataset.root to data/raw."
         )
     files: list[str] = []
@@ -123,7 +126,10 @@ def scan_tree(root: Path) -> Tree:
                         continue  # there can be millions, and following each link is slow
                     elif entry.is_symlink() and _may_lead_to_folder(entry):
                         raise _linked_folder_error(root, folder + entry.name)
-                    elif name.endswith(VIDEO_SUFFIXES + TABLE_SUFFIXES) and entry.is_file():
+                    elif (
+                        name.endswith((*VIDEO_SUFFIXES, *TABLE_SUFFIXES, ".txt"))
+                        and entry.is_file()
+                    ):
                         files.append(folder + entry.name)
         except OSError as error:
             raise UserError(
@@ -137,6 +143,7 @@ def scan_tree(root: Path) -> Tree:
         root=root,
         videos=[file for file in files if file.lower().endswith(VIDEO_SUFFIXES)],
         tables=[file for file in files if file.lower().endswith(TABLE_SUFFIXES)],
+        texts=[file for file in files if file.lower().endswith(".txt")],
         synthetic=(root / SYNTHETIC_MARKER).is_file(),
     )
 

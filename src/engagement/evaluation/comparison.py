@@ -11,6 +11,7 @@ from engagement.evaluation.metrics import confusions
 from engagement.training.scores import score_confusion
 
 RESAMPLES = 2000
+MAX_ROUNDS = 10
 # Fewer people give too few distinct resamples for the tails of an interval to mean anything.
 MIN_SUBJECTS = 5
 MAJORITY = "majority class"
@@ -44,17 +45,8 @@ class Comparison:
     by_subject: dict[str, dict[str, np.ndarray]]
     # Each is (classes, classes), the mean over seeds.
     confusion: dict[str, np.ndarray]
-
-    @property
-    def why_no_intervals(self) -> str:
-        if self.subjects == [""]:
-            return "No intervals: the dataset does not say who is in each clip."
-        if len(self.subjects) < MIN_SUBJECTS:
-            return (
-                f"No intervals: they need {MIN_SUBJECTS} test subjects, and there are "
-                f"{len(self.subjects)}. Cross-validation (splits.folds) tests on every subject."
-            )
-        return ""
+    # Empty when there are intervals.
+    why_no_intervals: str
 
     def differences(self, score: str) -> dict[tuple[str, str], Estimate]:
         """For each pair of models, the later one's score minus the earlier one's."""
@@ -70,8 +62,8 @@ def compare(tests: Mapping[str, pd.DataFrame], classes: list[str], *, ordered: b
     subjects = sorted(set(first.subject))
     counts = {MAJORITY: _by_subject(first, classes, "majority")}
     counts |= {name: _by_subject(rows, classes, "predicted") for name, rows in tests.items()}
-    chances = np.full(len(subjects), 1 / len(subjects))
-    draws = np.random.default_rng(0).multinomial(len(subjects), chances, RESAMPLES).astype(float)
+    draws = _resample(support=counts[MAJORITY][:, 0].sum(-1))
+    why_no_intervals = _why_no_intervals(subjects, len(draws))
 
     def scores_of(confusion: np.ndarray) -> dict[str, np.ndarray]:
         """From (..., seeds, classes, classes), averaged over the seeds."""
@@ -79,8 +71,7 @@ def compare(tests: Mapping[str, pd.DataFrame], classes: list[str], *, ordered: b
         return {name: values.mean(-1) for name, values in scores.items()}
 
     def estimates(confusion: np.ndarray) -> dict[str, Estimate]:
-        enough = len(subjects) >= MIN_SUBJECTS
-        resampled = scores_of(np.tensordot(draws, confusion, 1)) if enough else {}
+        resampled = {} if why_no_intervals else scores_of(np.tensordot(draws, confusion, 1))
         observed = scores_of(confusion.sum(0))
         return {name: Estimate(float(observed[name]), resampled.get(name)) for name in observed}
 
@@ -89,7 +80,36 @@ def compare(tests: Mapping[str, pd.DataFrame], classes: list[str], *, ordered: b
         scores={name: estimates(confusion) for name, confusion in counts.items()},
         by_subject={name: scores_of(confusion) for name, confusion in counts.items()},
         confusion={name: confusion.sum(0).mean(0) for name, confusion in counts.items()},
+        why_no_intervals=why_no_intervals,
     )
+
+
+def _resample(support: np.ndarray) -> np.ndarray:
+    """How often each subject is drawn, (resamples, subjects), given their clips in each class.
+
+    A draw that loses a class is passed over: its macro scores would be of an easier task.
+    """
+    subjects, random = len(support), np.random.default_rng(0)
+    has_class = support[:, support.any(0)].astype(float)
+    kept = np.empty((0, subjects))
+    for _ in range(MAX_ROUNDS):
+        if len(kept) < RESAMPLES:
+            draws = random.multinomial(subjects, np.full(subjects, 1 / subjects), RESAMPLES)
+            kept = np.concatenate([kept, draws[(draws @ has_class).all(1)]])
+    return kept[:RESAMPLES]
+
+
+def _why_no_intervals(subjects: list[str], resamples: int) -> str:
+    if subjects == [""]:
+        return "No intervals: the dataset does not say who is in each clip."
+    if len(subjects) < MIN_SUBJECTS:
+        return (
+            f"No intervals: they need {MIN_SUBJECTS} test subjects, not {len(subjects)}. "
+            "Cross-validation (splits.folds) tests on every subject."
+        )
+    if resamples < RESAMPLES:
+        return "No intervals: too many classes rest on one or two test subjects."
+    return ""
 
 
 def _by_subject(rows: pd.DataFrame, classes: list[str], answer: str) -> np.ndarray:

@@ -7,6 +7,7 @@ import numpy as np
 
 from engagement.features.settings import StreamRecord
 from engagement.project import paths
+from engagement.runtime.environment import project_folder
 from engagement.runtime.errors import UserError
 from engagement.storage.store import Clip, ClipStore, read_description
 
@@ -35,6 +36,13 @@ class FeatureStream(Mapping[str, np.ndarray]):
         return self._store[Clip(clip_id, kind)]["features"]
 
 
-def open_stream(name: str, project: str | Path = ".") -> FeatureStream:
+def open_stream(name: str, project: str | Path | None = None) -> FeatureStream:
     """The features that `dvc repro` built, or `dvc pull` fetched, for a stream in params.yaml."""
-    return FeatureStream(Path(project) / paths.FEATURES / name)
+    folder = (Path(project) if project else project_folder()) / paths.FEATURES
+    built = sorted(path.name for path in folder.glob("[a-z]*"))
+    if name not in built:
+        raise UserError(
+            f"{folder} has no stream {name}; it has {', '.join(built) or 'none'}. Check the name "
+            "and `project`, or run `dvc repro` or `dvc pull`."
+        )
+    return FeatureStream(folder / name)

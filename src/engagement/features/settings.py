@@ -37,6 +37,11 @@ class StreamSettings(Settings):
             raise ValueError("grid and layer need a backbone")
         return self
 
+    def backbone_given(self, substitute: str | None) -> str | None:
+        """A preset's substitute, unless the stream is pixels or is tuned to its own backbone."""
+        is_plain = self.backbone and not self.layer and not self.grid
+        return substitute if substitute and is_plain else self.backbone
+
 
 class StreamRecord(StreamSettings):
     """A stream as it was computed: all that is needed to preprocess a new video alike."""

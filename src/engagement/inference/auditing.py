@@ -5,6 +5,7 @@ from pathlib import Path
 from engagement.datasets.checks import check_videos
 from engagement.datasets.index import Index, index_dataset
 from engagement.inference.configuration import find_params
+from engagement.inference.outputs import prepare_output
 from engagement.runtime.errors import UserError
 from engagement.storage.tables import write_table
 
@@ -20,6 +21,8 @@ def audit(root: str | Path, *, manifest: str | Path | None = None) -> Index:
             f"{manifest} lies inside the dataset, where it would be taken for a label table. "
             "Write it elsewhere."
         )
+    if manifest:
+        prepare_output(Path(manifest), (".csv",), mark="clip_id,path,subject,split,label")
     params = find_params()
     index = index_dataset(root, params.dataset, params.splits, check_videos)
     if manifest:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from engagement.inference.inputs import distinct_stems
+from engagement.inference.outputs import prepare_folder, prepare_output
 from engagement.inference.predicting import Predictor
 from engagement.runtime.errors import UserError
 from engagement.runtime.files import write_json
@@ -22,10 +22,14 @@ def predict_to_file(
     whole: bool,
 ) -> dict[Path, UserError]:
     """Write every readable video's windows as CSV or JSON, and return why the others failed."""
-    out.parent.mkdir(parents=True, exist_ok=True)  # fails now rather than after the work
+    prepare_output(
+        out, (".csv", ".json"), mark="start_s,end_s,label" if _is_csv(out) else '"face_rate"'
+    )
+    if plots:
+        prepare_folder(plots)
     tables, failures = [], {}
     try:
-        for video, name in distinct_stems(videos).items():
+        for video in videos:
             try:
                 windows = predictor.predict(video, stride_s=stride_s, whole=whole)
             except UserError as error:
@@ -34,14 +38,19 @@ def predict_to_file(
             tables.append(windows)
             print(f"{video}: {windows.label.count()} of {len(windows)} windows have a face")
             if plots:
-                from engagement.inference.pictures import save_timeline
+                from engagement.inference.pictures import picture_file, save_timeline
 
-                save_timeline(plots / f"{name}.png", windows, predictor.model)
+                save_timeline(file := picture_file(plots, video), video, windows, predictor.model)
+                print(f"  drawn in {file}")
     finally:  # an interrupted batch keeps its finished videos
         if tables:
             table = pd.concat(tables, ignore_index=True)
-            if out.suffix.lower() == ".json":
-                write_json(out, json.loads(table.to_json(orient="records")))
-            else:
+            if _is_csv(out):
                 write_table(out, table)
+            else:
+                write_json(out, json.loads(table.to_json(orient="records")))
     return failures
+
+
+def _is_csv(file: Path) -> bool:
+    return file.suffix.lower() == ".csv"

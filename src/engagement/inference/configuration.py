@@ -1,12 +1,22 @@
 """The settings for commands that work both inside a project and outside one."""
 
+from pathlib import Path
+
 from engagement.project.check import Params, check_params
 from engagement.project.params import PARAMS
 from engagement.project.template import template_folder
+from engagement.runtime.environment import find_project
+
+
+def params_file() -> Path | None:
+    """The project's params.yaml, or one in this folder that no other DVC pipeline owns."""
+    if project := find_project():
+        return project / PARAMS
+    return PARAMS if PARAMS.exists() and not Path("dvc.yaml").exists() else None
 
 
 def find_params() -> Params:
-    """This project's params.yaml or, outside a project, the papers' settings."""
-    if PARAMS.exists():
-        return check_params()
+    """Without such a file, the papers' settings."""
+    if file := params_file():
+        return check_params(file)
     return check_params(template_folder() / PARAMS).model_copy(update={"preset": "paper"})

@@ -11,6 +11,7 @@ import numpy as np
 
 from engagement.inference.configuration import find_params
 from engagement.inference.inputs import Paths, list_videos
+from engagement.inference.outputs import candidate_files, prepare_folder, video_mark
 from engagement.inference.streams import Stream, feature_streams
 from engagement.runtime.cache import Arrays
 from engagement.runtime.errors import UserError
@@ -45,6 +46,7 @@ def extract(videos: Paths, out: str | Path, *, weights: str | Path | None = None
         raise UserError(
             "params.yaml has no stream with a backbone, so there is nothing to extract."
         )
+    prepare_folder(folder)
     make_private_folder(folder, "*.h5")
     outcome, files = Extraction(), _Files(folder)
     pending: dict[Path, tuple[Path, Path]] = {}
@@ -100,20 +102,15 @@ class _Files:
 
     def choose(self, job: Job) -> tuple[Path, bool]:
         """The video's file, and whether it already holds this job's result."""
-        number = 1
-        while True:
-            file = self._folder / f"{job.video.stem}{f'-{number}' if number > 1 else ''}.h5"
-            number += 1
-            if file.name.casefold() in self._taken:
-                continue
-            owner = _attributes(file) if file.exists() else None
-            if owner is None or _source(job) == owner.get("video") or job.key == owner.get("key"):
-                self._taken.add(file.name.casefold())
-                return file, owner is not None and owner.get("key") == job.key
-
-
-def _source(job: Job) -> bytes:
-    return os.fsencode(job.video.parent.resolve() / job.video.name)
+        mark = video_mark(job.video)
+        for file in candidate_files(self._folder, job.video.stem, ".h5"):
+            stored = _attributes(file) if file.exists() else {"video_mark": mark}
+            is_finished = stored.get("key") == job.key
+            is_own = is_finished or stored.get("video_mark") == mark
+            if is_own and file.name.casefold() not in self._taken:  # some systems ignore case
+                break
+        self._taken.add(file.name.casefold())
+        return file, is_finished
 
 
 def _attributes(file: Path) -> dict[str, object]:
@@ -130,7 +127,8 @@ def _write(file: Path, job: Job, arrays: Arrays) -> None:
     with h5py.File(buffer, "w") as stored:
         stored.attrs.update(
             format_version=FORMAT_VERSION,
-            video=np.bytes_(_source(job)),
+            video=np.bytes_(os.fsencode(job.video)),
+            video_mark=video_mark(job.video),
             video_sha256=job.sha256,
             key=job.key,
         )

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from engagement.inference.pictures import demo_notice, save_sheet, shown_frames
+from engagement.inference.pictures import demo_notice, picture_file, save_sheet, shown_frames
 from engagement.inference.predicting import Predictor
 from engagement.models.network import Network
 from engagement.runtime.errors import UserError
@@ -40,8 +40,8 @@ def heat_maps(network: Network, clip: Tensor, target: int | None) -> tuple[np.nd
 
 
 def save_gradcam(
-    out: Path, video: Path, predictors: Mapping[str, Predictor], class_name: str | None
-) -> None:
+    folder: Path, video: Path, predictors: Mapping[str, Predictor], class_name: str | None
+) -> Path:
     """One sheet: the first model's input, then a row of heat maps for each model."""
     timeline = probe(video)
     rows: dict[str, list[np.ndarray]] = {}
@@ -63,7 +63,9 @@ def save_gradcam(
         rows.setdefault("input", list(crops[shown]))
         rows[f"{name}\nclass {classes[target]}"] = [_overlay(crops[n], maps[n]) for n in shown]
     notice = demo_notice(*(predictor.model for predictor in predictors.values()))
-    save_sheet(out, f"Grad-CAM: {video.name}{notice}", rows)
+    sheet = picture_file(folder, video, "-gradcam")
+    save_sheet(sheet, video, f"Grad-CAM: {video.name}{notice}", rows)
+    return sheet
 
 
 def _overlay(picture: np.ndarray, heat: np.ndarray) -> np.ndarray:

@@ -1,6 +1,6 @@
 """The videos that a command was given."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from engagement.datasets.names import natural_key
@@ -17,7 +17,7 @@ def list_videos(given: Paths) -> list[Path]:
     for path in map(Path, [given] if isinstance(given, str | Path) else given):
         found = [path]
         if path.is_dir():
-            found = sorted(filter(_is_video, path.rglob("*")), key=lambda p: natural_key(str(p)))
+            found = list(_videos_below(path, set()))
             if not found:
                 raise UserError(f"{path} holds no video ({' '.join(VIDEO_SUFFIXES)}).")
         for video in found:
@@ -33,19 +33,12 @@ def find_clips(names: list[str]) -> list[Path]:
     return list_videos(indexed[name][0] if name in indexed else name for name in names)
 
 
-def _is_video(path: Path) -> bool:
-    return path.suffix.lower() in VIDEO_SUFFIXES and path.name[0] != "." and not path.is_dir()
-
-
-def distinct_stems(videos: list[Path]) -> dict[Path, str]:
-    """A file name for each video. Later ones of the same stem get a number."""
-    names: dict[Path, str] = {}
-    taken: set[str] = set()
-    for video in videos:
-        name, number = video.stem, 1
-        while name.casefold() in taken:  # some file systems ignore case
-            number += 1
-            name = f"{video.stem}-{number}"
-        taken.add(name.casefold())
-        names[video] = name
-    return names
+def _videos_below(folder: Path, seen: set[Path]) -> Iterator[Path]:
+    """Linked folders are followed, each real folder once."""
+    seen.add(folder.resolve())
+    for path in sorted(folder.glob("[!.]*"), key=lambda path: natural_key(path.name)):
+        if not path.is_dir():
+            if path.suffix.lower() in VIDEO_SUFFIXES:
+                yield path
+        elif path.resolve() not in seen:
+            yield from _videos_below(path, seen)

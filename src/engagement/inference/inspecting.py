@@ -9,10 +9,10 @@ from engagement.augmentation.drawing import draw_recipe
 from engagement.faces.track import FaceTrack
 from engagement.features.pixels import render_frames
 from engagement.inference.configuration import find_params
-from engagement.inference.pictures import save_sheet, shown_frames
+from engagement.inference.outputs import prepare_output, video_mark
+from engagement.inference.pictures import picture_file, save_sheet, shown_frames
 from engagement.inference.streams import pixel_streams
 from engagement.project import paths
-from engagement.runtime.errors import UserError
 from engagement.runtime.files import hash_file
 from engagement.video.decoding.frames import read_frames
 from engagement.video.decoding.timeline import probe
@@ -24,9 +24,8 @@ FOUND, FILLED = (0, 220, 0), (255, 60, 0)
 def inspect(video: str | Path, out: str | Path | None = None) -> Path:
     """Draw sampled frames, boxes, crops and augmentations to a PNG file, and return its path."""
     video = Path(video)
-    out = Path(out) if out else paths.PICTURES / f"{video.stem}.png"
-    if out.suffix.lower() != ".png":
-        raise UserError(f"{out} is not a picture's name. End it in .png.")
+    out = Path(out) if out else picture_file(paths.PICTURES, video)
+    prepare_output(out, (".png",), video_mark(video))
     params = find_params()
     timeline = probe(video)
     augment, sha256 = params.augment, hash_file(video)
@@ -54,7 +53,7 @@ def inspect(video: str | Path, out: str | Path | None = None) -> Path:
         "Green boxes were found, red ones filled in.\n"
         f"Augmented copies, from the left: {', '.join(r.kind for r in recipes) or 'none'}"
     )
-    save_sheet(out, title, rows | augmented)
+    save_sheet(out, video, title, rows | augmented)
     return out
 
 

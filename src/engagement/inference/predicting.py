@@ -21,6 +21,9 @@ from engagement.training.saved import read_saved_model
 from engagement.training.scoring import mean_of_others
 from engagement.video.decoding.timeline import probe
 
+# A face in a frame or two is someone passing by, or a false detection.
+MIN_FACE_RATE = 0.1
+
 
 class Predictor:
     """A model folder, loaded. With several folds or seeds, their probabilities are averaged."""
@@ -67,10 +70,10 @@ class Predictor:
         with show_progress(Path(video).name, len(starts_s)) as advance:
             for window in scan_windows(Path(video), timeline, self.streams, grids, starts_s):
                 face_rates.append(window.face_rate)
-                if window.face_rate:
+                if window.face_rate >= MIN_FACE_RATE:
                     outputs.append(self._run(window.inputs))
                 advance()
-        has_face = np.array(face_rates) > 0
+        has_face = np.array(face_rates) >= MIN_FACE_RATE
         classes = self.model.classes
         probabilities = np.full((len(starts_s), len(classes)), np.nan)
         if outputs:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, Field, NonNegativeInt, ValidationError, model_validator
+from pydantic import AfterValidator, Field, NonNegativeInt, model_validator
 
 from engagement.augmentation.settings import AugmentSettings
 from engagement.datasets.demo_settings import DemoSettings
@@ -14,8 +14,7 @@ from engagement.faces.settings import HaarSettings, MtcnnSettings
 from engagement.features.settings import BackboneName, FrameCount, StreamSettings
 from engagement.project import paths
 from engagement.project.params import PARAMS, load_yaml
-from engagement.runtime.errors import UserError
-from engagement.runtime.settings import Settings, describe_invalid
+from engagement.runtime.settings import Settings, validate
 from engagement.training.settings import ModelSettings
 
 
@@ -93,7 +92,7 @@ class Params(Settings):
             name: stream.model_copy(
                 update={
                     "frames": min(stream.frames, preset.frames or stream.frames),
-                    "backbone": stream.backbone and (preset.backbone or stream.backbone),
+                    "backbone": stream.backbone_given(preset.backbone),
                 }
             )
             for name, stream in self.streams.items()
@@ -107,7 +106,4 @@ class Params(Settings):
 
 
 def check_params(path: Path = PARAMS) -> Params:
-    try:
-        return Params.model_validate(load_yaml(path))
-    except ValidationError as error:
-        raise UserError(describe_invalid(path, error, Params)) from error
+    return validate(Params, load_yaml(path), path)

@@ -4,11 +4,10 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, overload
 
-from pydantic import TypeAdapter, ValidationError
 from ruamel.yaml import YAML, YAMLError
 
 from engagement.runtime.errors import UserError
-from engagement.runtime.settings import describe_invalid
+from engagement.runtime.settings import validate
 
 PARAMS = Path("params.yaml")
 Value = TypeVar("Value")
@@ -42,7 +41,4 @@ def read_param(key: str, kind: Any) -> Any:
         if not isinstance(value, dict) or part not in value:
             raise UserError(f"{PARAMS} has no {key}. Add it.")
         value = value[part]
-    try:
-        return TypeAdapter(kind).validate_python(value)
-    except ValidationError as error:
-        raise UserError(describe_invalid(PARAMS, error, kind, under=key)) from error
+    return validate(kind, value, PARAMS, under=key)

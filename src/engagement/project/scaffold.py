@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from engagement.project.template import template_files
+from engagement.runtime.environment import PROJECT_MARK
 from engagement.runtime.errors import UserError
 from engagement.runtime.files import hash_file, write_atomically, write_json
 
@@ -46,6 +47,8 @@ def init(
     contents = {name: file.read_bytes() for name, file in template_files().items()}
     contents["README.md"] = README
     hashes = {name: hashlib.sha256(content).hexdigest() for name, content in contents.items()}
+    if not recorded and (folder / "dvc.yaml").exists() and not (folder / PROJECT_MARK).exists():
+        raise UserError(f"{folder} has another pipeline's dvc.yaml. Choose another folder.")
     if dataset:
         _link_dataset(folder, Path(dataset))
         # From here on params.yaml counts as edited, so no upgrade puts the demo back.
@@ -56,7 +59,8 @@ def init(
     for name in sorted(contents.keys() | recorded.keys()):
         file = folder / name
         present = hash_file(file) if file.is_file() else None
-        replaceable = upgrade and present is not None and present == recorded.get(name)
+        is_wanted = upgrade or (dataset and name == "params.yaml")
+        replaceable = is_wanted and present is not None and present == recorded.get(name)
         if name not in contents:
             if replaceable:
                 file.unlink()
@@ -73,7 +77,18 @@ def init(
     write_json(folder / RECORD, {"format_version": FORMAT_VERSION, "files": record})
     if not (folder / ".git").exists():
         subprocess.run(["git", "init", "--quiet", "--initial-branch=main"], cwd=folder, check=True)
+    if ".gitignore" in changes.kept:
+        _exclude_from_git(folder, contents[".gitignore"])
     return changes
+
+
+def _exclude_from_git(folder: Path, rules: bytes) -> None:
+    """The user's .gitignore stays as it is, so the rules go in git's own list for this clone."""
+    ask = ["git", "rev-parse", "--git-path", "info/exclude"]
+    file = folder / subprocess.check_output(ask, cwd=folder, text=True).strip()
+    present = file.read_bytes() if file.exists() else b""
+    if rules not in present:
+        write_atomically(file, present, b"\n", rules)
 
 
 def _read_record(folder: Path, *, upgrade: bool) -> dict[str, str]:

@@ -9,7 +9,7 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from pydantic import Field, ValidationError
+from pydantic import Field
 from ruamel.yaml import YAML
 
 from engagement.project import paths
@@ -18,7 +18,7 @@ from engagement.project.commands import run_module
 from engagement.project.params import PARAMS, load_yaml
 from engagement.runtime.errors import UserError
 from engagement.runtime.files import make_private_folder, write_atomically
-from engagement.runtime.settings import Settings, describe_invalid
+from engagement.runtime.settings import Settings, validate
 
 STUDIES = Path("studies")
 STREAM_STAGES = {"sample": paths.SAMPLES, "faces": paths.FACES, "features": paths.FEATURES}
@@ -40,12 +40,8 @@ class Study(Settings):
 
 
 def read_studies() -> dict[str, Study]:
-    studies = {}
-    for path in sorted(STUDIES.glob("*.yaml")):
-        try:
-            studies[path.stem] = Study.model_validate(load_yaml(path))
-        except ValidationError as error:
-            raise UserError(describe_invalid(path, error, Study)) from error
+    files = sorted(STUDIES.glob("*.yaml"))
+    studies = {file.stem: validate(Study, load_yaml(file), file) for file in files}
     if not studies:
         raise UserError(f"There is no {STUDIES}/*.yaml here. Run this in a project's folder.")
     return studies
@@ -56,10 +52,13 @@ def study_params(study: Study, params: dict[str, Any]) -> dict[str, Any]:
     models = {}
     for name, entry in study.models.items():
         if entry.like not in params["models"]:
-            raise UserError(f"{name} is like {entry.like}, which {PARAMS} lacks. Add it back.")
+            print(f"Left out: {name}, which builds on models.{entry.like} in {PARAMS}.", flush=True)
+            continue
         base = params["models"][entry.like]
         replaced = entry.model_dump(include={"streams", "network"}, exclude_none=True)
         models[name] = base | replaced | {"training": base.get("training", {}) | entry.training}
+    if not models:
+        raise UserError(f"{PARAMS} has none of the models that this study builds on. Add one.")
     read = {stream for model in models.values() for stream in model["streams"]}
     streams = {name: s for name, s in (params["streams"] | study.streams).items() if name in read}
     return params | {"streams": streams, "models": models}

@@ -29,20 +29,23 @@ class Results:
         preset = next(iter(self.metrics.values()))["preset"]
         folds, seeds = rows.fold.nunique(), rows.seed.nunique()
         subjects = self.comparison.subjects
-        people = "" if subjects == [""] else f" of {len(subjects)} unseen people"
+        people = f" of {len(subjects)} unseen {'people' if len(subjects) > 1 else 'person'}"
         sentences = [
             "SYNTHETIC DATA: these scores say nothing about real people." * self.facts.synthetic,
-            f"Scores on {rows.clip_id.nunique():,} test clips{people}"
+            f"Scores on {rows.clip_id.nunique():,} test clips"
+            + people * (subjects != [""])
             + (f", pooled over {folds} folds" if folds > 1 else "")
             + (f", averaged over {seeds} seeds" if seeds > 1 else ", with one seed")
-            + f" (preset {preset}).",
+            + f", at the settings in params.yaml and preset {preset}.",
             self.comparison.why_no_intervals
             or "Brackets hold 95% intervals, by resampling people.",
         ]
+        if constant := [name for name, own in self.tests.items() if own.predicted.nunique() == 1]:
+            sentences.append(f"The same answer for every clip: {', '.join(constant)}.")
         if any(metrics["person_baseline"] for metrics in self.metrics.values()):
             sentences.append(
-                "A person baseline also sees that person's other, unlabelled clips, so its row "
-                "is not comparable with the rest."
+                "A person baseline also sees that person's other, unlabelled clips, so it has "
+                "more information than the rest."
             )
         return " ".join(filter(None, sentences))
 

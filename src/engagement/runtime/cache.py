@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -21,6 +22,7 @@ Arrays = dict[str, np.ndarray]
 
 Kind = Literal["checks", "samples", "faces", "features", "crops", "backbones", "training"]
 CHECKSUM_BYTES = 16
+ENTRY_NAME = re.compile(r"[0-9a-f]{64}|\.[0-9a-f]{32}\.partial")
 
 
 def content_key(*parts: Any) -> str:
@@ -41,7 +43,6 @@ class Cache:
 
     def __init__(self, kind: Kind, folder: Path | None = None) -> None:
         self.folder = (folder or cache_folder()) / kind
-        make_private_folder(self.folder)
 
     def read(self, key: str) -> Arrays | None:
         """The entry, or None when it is absent or damaged."""
@@ -60,13 +61,15 @@ class Cache:
     def write(self, key: str, arrays: Arrays) -> None:
         contiguous = {name: np.asarray(array, order="C") for name, array in arrays.items()}
         payload = safetensors.numpy.save(contiguous)
+        make_private_folder(self.folder, "/[0-9a-f][0-9a-f]/")
         write_atomically(self._path(key), xxhash.xxh3_128_digest(payload), payload)
 
     def remove(self, key: str) -> None:
         self._path(key).unlink(missing_ok=True)
 
     def entries(self) -> Iterator[Path]:
-        return self.folder.glob("[0-9a-f][0-9a-f]/*")
+        """Entries, and what a crash left of one. The folder may hold the user's files too."""
+        return (path for path in self.folder.glob("??/*") if ENTRY_NAME.fullmatch(path.name))
 
     def prune(self, unused_days: float) -> int:
         """Delete the entries that nothing has used for so long, and return the bytes freed."""

@@ -8,17 +8,26 @@ from pathlib import Path
 
 from engagement.runtime.errors import UserError
 
+# Any DVC project has a dvc.yaml and a params.yaml.
+PROJECT_MARK = "src/engagement/project/stage.py"
+
+
+def find_project() -> Path | None:
+    """The project in or above this folder. In a queued experiment's copy, the original."""
+    start = Path(os.environ.get("DVC_ROOT", ".")).absolute()
+    folders = start, *start.parents
+    return next((folder for folder in folders if (folder / PROJECT_MARK).is_file()), None)
+
 
 def project_folder() -> Path:
-    """The user's project. A queued experiment runs in a copy, and DVC names the original."""
-    return Path(os.environ.get("DVC_ROOT", ".")).absolute()
+    return find_project() or Path.cwd()
 
 
 def cache_folder() -> Path:
     if chosen := os.environ.get("ENGAGEMENT_CACHE"):
         return Path(chosen).expanduser().absolute()
-    if (project_folder() / "dvc.yaml").exists():
-        return project_folder() / "data" / "cache"
+    if project := find_project():
+        return project / "data" / "cache"
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "engagement"
 
 

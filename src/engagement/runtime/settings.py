@@ -7,6 +7,8 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 
+from engagement.runtime.errors import UserError
+
 
 class Settings(BaseModel):
     """An immutable record that rejects unknown keys, so that a misspelling is never ignored."""
@@ -14,11 +16,19 @@ class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
 
 
-def describe_invalid(file: Path, error: ValidationError, kind: Any, under: str = "") -> str:
+def validate(kind: Any, given: Any, file: Path, under: str = "") -> Any:
+    """`given` as a `kind`. It was read from `file`, at the dotted key `under`."""
+    try:
+        return TypeAdapter(kind).validate_python(given)
+    except ValidationError as error:
+        raise UserError(_describe(file, error, kind, given, under)) from error
+
+
+def _describe(file: Path, error: ValidationError, kind: Any, given: Any, under: str) -> str:
     """A line for each wrong key, with its place in the file."""
     lines = [f"{file} needs correcting:"]
     for problem in error.errors():
-        place = ".".join(filter(None, [under, *map(str, problem["loc"])]))
+        place = ".".join(filter(None, [under, *_keys_along(problem["loc"], given)]))
         message = problem["msg"].removeprefix("Value error, ")
         if problem["type"] == "extra_forbidden":
             name = str(problem["loc"][-1])
@@ -28,6 +38,15 @@ def describe_invalid(file: Path, error: ValidationError, kind: Any, under: str =
             message += f" (it is {problem['input']!r})"
         lines.append(f"  {place}: {message}" if place else f"  {message}")
     return "\n".join(lines)
+
+
+def _keys_along(location: tuple[int | str, ...], given: Any) -> Iterator[str]:
+    """Pydantic's location, without the network names that it inserts between the file's keys."""
+    for part in location:
+        section = given if isinstance(given, dict) else {}
+        if part in section or section.get("name") != part:
+            given = section.get(part)
+            yield str(part)
 
 
 def _known_keys(kind: Any) -> Iterator[str]:

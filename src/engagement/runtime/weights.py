@@ -21,6 +21,8 @@ def local_weights(name: str, folder: Path | None = None) -> Path:
 
 def find_weights(name: str, folder: Path | None = None) -> Path:
     """The safetensors file for a timm name, or for "torchvision/" and a weights enum."""
+    if folder and not folder.is_dir():
+        raise UserError(f"{folder} is not a folder. Name the one that holds the weights.")
     local = local_weights(name, folder).absolute()
     if local.is_file():
         return local

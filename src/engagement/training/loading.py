@@ -25,4 +25,5 @@ def load_network(folder: Path, model: SavedModel, member: Member, device: torch.
             f"{path} does not fit the network in {DESCRIPTION}. Restore that file, or use the "
             "code that trained the model."
         ) from error
+    network.eval().merge_kernels()
     return network.to(device).eval()

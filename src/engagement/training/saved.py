@@ -67,7 +67,12 @@ def read_saved_model(folder: Path) -> SavedModel:
         if description["format_version"] > FORMAT_VERSION:
             raise UserError(f"{folder} was written by a newer engagement. Upgrade to use it.")
         return SavedModel.model_validate(description)
-    except (ValidationError, ValueError, KeyError, TypeError) as error:
+    except (ValueError, KeyError, TypeError) as error:
+        if isinstance(error, ValidationError) and error.errors()[0]["type"] == "union_tag_invalid":
+            raise UserError(
+                f"{path} names a network that this installation lacks. Use the code of the "
+                "project that trained it."
+            ) from error
         raise damaged(path) from error
 
 
