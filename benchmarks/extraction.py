@@ -12,14 +12,14 @@ from torch.utils.flop_counter import FlopCounterMode
 
 import engagement
 from benchmarks import plain_script
-from benchmarks.clips import write_clip
+from benchmarks.clips import FPS, write_clip
 from benchmarks.measuring import Timing, print_table, spread, timed
 from tests.projects import REPOSITORY, Project
 
 # The number of clips, their length in seconds, and their size.
 CASES = {
-    "10 s, 640×480": (18, 10, (640, 480)),
-    "10 s, 1920×1080": (4, 10, (1920, 1080)),
+    "10 s, 640×480": (30, 10, (640, 480)),
+    "10 s, 1920×1080": (3, 10, (1920, 1080)),
     "2 min, 640×480": (2, 120, (640, 480)),
 }
 FEATURE_STAGES = ["features@scene", "features@face"]
@@ -97,14 +97,15 @@ def run(videos: Path, folder: Path, repeats: int, gflops: float) -> None:
         "`dvc repro`": contestants.repro,
         "`engagement extract`, preset `fast`": contestants.fast,
     }
-    tiny = [write_clip(videos, folder / "tiny/clip.mp4", 0, 0.07, (640, 480))]
-    first_use = contestants.extract(tiny)
-    contestants.fast(tiny)
+    tiny = make_dataset(videos, folder / "tiny", 6, 2 / FPS, (640, 480))
+    first_use = contestants.extract(tiny[:1])
+    contestants.fast(tiny[:1])
     start_up = {
-        "Plain script": contestants.plain([]),
-        "`engagement extract`": contestants.extract(tiny),
+        "Plain script, with no clip": contestants.plain([]),
+        "`engagement extract`, with a clip of two frames": contestants.extract(tiny[:1]),
+        "The same on first use, which exports the backbone": first_use,
+        "`dvc repro`, with six such clips": contestants.repro(tiny),
     }
-    start_up["`engagement extract`, with the export that a machine needs once"] = first_use
 
     rows = []
     for number, (case, (count, seconds, size)) in enumerate(CASES.items()):

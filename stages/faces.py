@@ -31,4 +31,4 @@ def main(stream: str) -> None:
 
 
 if __name__ == "__main__":
-    run_stage(main, fetch_weights=True)
+    run_stage(main)

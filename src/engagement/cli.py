@@ -194,7 +194,7 @@ def _switch_to_the_project_s_code() -> None:
     # As with git, a folder above this one that someone else owns is not trusted.
     if project == Path.cwd() or project.stat().st_uid == Path.home().stat().st_uid:
         start = "import sys; sys.path[0] = sys.argv.pop(1); from engagement.cli import main; main()"
-        os.execv(sys.executable, [sys.executable, "-c", start, project / "src", *sys.argv[1:]])
+        os.execv(sys.executable, [sys.executable, "-c", start, f"{project}/src", *sys.argv[1:]])
 
 
 def _say_which_settings() -> None:

@@ -7,10 +7,14 @@ from typing import Any
 
 from engagement.project.lock import previous_files
 from engagement.runtime.cache import Arrays, Cache
+from engagement.runtime.environment import worker_count
 from engagement.runtime.errors import UserError
 from engagement.runtime.executor import open_executor
 from engagement.runtime.jobs import Job, run_jobs
 from engagement.storage.store import Clip, ClipStore, write_store
+
+# For fewer jobs each, starting worker processes costs more than they save.
+JOBS_WORTH_A_PROCESS = 16
 
 
 def fill_cache(
@@ -36,9 +40,9 @@ def fill_cache(
                 cache.write(key, previous[clip])
     failures = {}
     if missing:
-        # Starting processes costs more than a lone job.
+        threads = threads or len(missing) < JOBS_WORTH_A_PROCESS * worker_count()
         with (
-            open_executor(threads=threads or len(missing) == 1) as executor,
+            open_executor(threads=threads) as executor,
             closing(run_jobs(executor, list(missing.values()), label)) as outcomes,
         ):
             for job, outcome in outcomes:
