@@ -3,7 +3,6 @@
 Each side runs in its own process, because ours changes settings of the whole process.
 """
 
-import copy
 import json
 import statistics
 import sys
@@ -82,11 +81,12 @@ def plain_step(settings, network, streams, labels):
 def gflop_per_step(name: str) -> float:
     """Matrix products and convolutions alone, counted on one clip."""
     settings, network, streams, _ = make_job(name)
-    network = copy.deepcopy(network).cpu()
+    network.cpu()
     clip = [torch.from_numpy(stream[:1]) for stream in streams]
     # The counter cannot see inside oneDNN's LSTM, and takes a grouped convolution's backward
     # pass for a dense one's. So it counts the forward pass, which the backward repeats twice.
-    with torch.backends.mkldnn.flags(enabled=False), FlopCounterMode(display=False) as counter:
+    without_onednn = torch.backends.mkldnn.flags(enabled=False, allow_tf32=None)
+    with without_onednn, FlopCounterMode(display=False) as counter:
         network(*(tensor.float() if tensor.is_floating_point() else tensor for tensor in clip))
     # The first layer passes no gradient back to its input.
     first = ("weight_ih_l0", "embedding.weight") if name != "refeip" else ()

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 import shutil
 
 import boto3
@@ -10,7 +11,7 @@ import h5py
 import pytest
 from moto.server import ThreadedMotoServer
 
-from tests.projects import Project
+from tests.projects import REPOSITORY, Project
 
 HDF5_SIGNATURE = b"\x89HDF"
 
@@ -124,7 +125,9 @@ def test_experiments_run_in_the_workspace_and_from_the_queue(project):
     project.run("dvc", "exp", "run", "--queue", "--allow-missing", "-S", f"{rate}=0.03,0.04")
     run = project.run("dvc", "exp", "run", "--run-all")
     assert not run.computed
-    shown = project.run("dvc", "exp", "show", "--csv", "--only-changed").text
+    documented = re.search("dvc exp show .*", (REPOSITORY / "docs/sharing.md").read_text())[0]
+    shown = project.run("bash", "-c", f"{documented} --csv").text
+    assert ".dir" not in shown
     rows = [row for row in csv.DictReader(io.StringIO(shown)) if row["Experiment"]]
     assert sorted(row[rate] for row in rows) == ["0.02", "0.03", "0.04"]
     assert len({row["metrics/vibed_lstm.json:test.calibration_error"] for row in rows}) == 3

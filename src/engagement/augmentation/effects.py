@@ -72,8 +72,12 @@ def _elastic(first: np.ndarray, random: np.random.Generator, alpha: float, sigma
     # torchvision's alpha is in grid units, where the image spans 2, so a pixel offset is half.
     offsets = cv2.GaussianBlur(noise, (0, 0), sigma) * (alpha / 2)
     positions = np.stack(np.meshgrid(np.arange(width), np.arange(height)), axis=-1) + offsets
+    # Fixed-point positions, exact to 1/32 of a pixel, are twice as fast to apply.
     xs, ys = cv2.split(positions.astype(np.float32))
-    return lambda frame: cv2.remap(frame, xs, ys, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    whole, fraction = cv2.convertMaps(xs, ys, cv2.CV_16SC2)
+    return lambda frame: cv2.remap(
+        frame, whole, fraction, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
+    )
 
 
 EFFECTS: dict[str, Callable[..., Effect]] = {
