@@ -44,15 +44,15 @@ def test_an_entry_trains_for_two_steps_on_four_clips(name, monkeypatch, tmp_path
     training = model.training.model_copy(update={"epochs": 1, "batch_size": 2})
     random = np.random.default_rng(0)
     arrays = [
-        random.random((5, stream.frames, 1280)).astype(np.float16)
+        random.random((6, stream.frames, 1280)).astype(np.float16)
         if stream.backbone
-        else random.integers(0, 256, (5, stream.frames, stream.size, stream.size, 3), np.uint8)
+        else random.integers(0, 256, (6, stream.frames, stream.size, stream.size, 3), np.uint8)
         for stream in map(streams.get, model.streams)
     ]
-    reader, fold = fold_of(arrays, [0, 1, 2, 3, 0], train=4)
+    reader, fold = fold_of(arrays, [0, 1, 2, 3, 0, 1], train=4, subjects="aabbcc")
     model = model.model_copy(update={"training": training})
     fit = fit_fold(model, reader, fold, classes=4, seed=0, label=name)
-    assert fit.validation_logits.shape == (1, 4)
+    assert fit.validation_logits.shape == (2, 4)
     assert all(torch.isfinite(tensor).all() for tensor in fit.weights.values())
     for entry in tmp_path.glob("training/*/*"):
         entry.unlink()
