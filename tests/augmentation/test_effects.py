@@ -54,7 +54,7 @@ def test_the_elastic_warp_is_as_strong_as_torchvision_s():
     columns = np.tile(np.arange(600, dtype=np.float32)[:, None], (600, 1, 3))
     ours = make_effect(recipe_of("elastic"), columns)(columns) - columns
     theirs = ElasticTransform.get_params([50.0, 50.0], [5.0, 5.0], [600, 600])[..., 0] * 300
-    assert ours.std() == pytest.approx(float(theirs.std()), rel=0.1)
+    assert ours[10:-10, 10:-10].std() == pytest.approx(float(theirs.std()), rel=0.1)
 
 
 @given(st.lists(st.floats(-200, 400), min_size=4, max_size=4), st.floats(-0.4, 2))

@@ -68,16 +68,14 @@ def _flip(_first: np.ndarray, _: np.random.Generator) -> Effect:
 
 def _elastic(first: np.ndarray, random: np.random.Generator, alpha: float, sigma: float) -> Effect:
     height, width = first.shape[:2]
-    noise = random.uniform(-1, 1, (height, width, 2)).astype(np.float32)
+    noise = random.random((height, width, 2), np.float32) * 2 - 1
     # torchvision's alpha is in grid units, where the image spans 2, so a pixel offset is half.
-    offsets = cv2.GaussianBlur(noise, (0, 0), sigma) * (alpha / 2)
-    positions = np.stack(np.meshgrid(np.arange(width), np.arange(height)), axis=-1) + offsets
-    # Fixed-point positions, exact to 1/32 of a pixel, are twice as fast to apply.
-    xs, ys = cv2.split(positions.astype(np.float32))
-    whole, fraction = cv2.convertMaps(xs, ys, cv2.CV_16SC2)
-    return lambda frame: cv2.remap(
-        frame, whole, fraction, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
-    )
+    positions = cv2.GaussianBlur(noise, (0, 0), sigma) * (alpha / 2)
+    positions[..., 0] += np.arange(width, dtype=np.float32)
+    positions[..., 1] += np.arange(height, dtype=np.float32)[:, None]
+    # Fixed-point positions, exact to 1/32 of a pixel, are faster to apply.
+    whole, fraction = cv2.convertMaps(positions, np.empty(0), cv2.CV_16SC2)
+    return lambda frame: cv2.remap(frame, whole, fraction, cv2.INTER_LINEAR)
 
 
 EFFECTS: dict[str, Callable[..., Effect]] = {
