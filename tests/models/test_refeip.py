@@ -2,11 +2,12 @@ import copy
 
 import pytest
 import torch
+import torchvision
 from torch.nn import functional
 
 from engagement.models.batch_norm import BATCH_NORMS
 from engagement.models.spatial.affinity import FacialAffinity
-from engagement.models.spatial.attention import ShuffleAttention
+from engagement.models.spatial.attention import DilatedDepthwise, ShuffleAttention
 from tests.models.networks import assert_close, build, clips, count_parameters, pixels
 
 SHAPES = pixels(4, 48)
@@ -57,6 +58,27 @@ def test_fowd_is_one_kernel_over_both_shuffled_planes():
     kernel = fowd.convolution.weight.expand(2, 1, 32, 32)
     planes = functional.conv2d(functional.pixel_shuffle(maps, 16), kernel, stride=8, groups=2)
     assert_close(fowd(maps), planes.mean(1).flatten(1))
+
+
+@pytest.mark.parametrize("kernel", [5, 7])
+@pytest.mark.parametrize("size", [(1, 1), (2, 6), (7, 7), (14, 10)])
+def test_dilated_depthwise_has_the_outputs_and_gradients_of_torch_s(kernel, size):
+    torch.manual_seed(0)
+    layer = DilatedDepthwise(4, kernel, dilation=3)
+    maps = torch.randn(2, 4, *size, requires_grad=True)
+    results = [layer(maps), torch.nn.Conv2d.forward(layer, maps)]
+    assert_close(*results)
+    learning = [maps, *layer.parameters()]
+    assert_close(*(torch.autograd.grad(r.sin().sum(), learning) for r in results), 1e-4)
+
+
+def test_the_encoder_equals_torchvision_s_resnet():
+    resnet = build(SHAPES, name="refeip", dilated=False, fowd=False).encoder.resnet
+    stock = torch.nn.Sequential(*list(torchvision.models.resnet18().children())[:-2])
+    for target, source in zip(stock.parameters(), resnet.parameters(), strict=True):
+        target.data = source.data
+    frames = torch.randn(4, 3, 64, 64)
+    assert_close(resnet(frames), stock(frames), 1e-4)
 
 
 def test_shuffle_attention_interleaves_the_two_halves_of_the_channels():

@@ -5,6 +5,7 @@ from torch import nn
 from engagement.models.temporal.modern_tcn import Block, GroupedPointwise
 from engagement.models.temporal.registry import TEMPORAL_NETWORKS
 from engagement.models.temporal.settings import ModernTcnSettings, TransformerSettings
+from engagement.models.temporal.token_linear import TokenLinear
 from engagement.models.temporal.transformers import EncoderLayer
 from tests.models.networks import assert_close, build, clips
 
@@ -58,6 +59,22 @@ def test_encoder_layer_equals_torch_s():
     outputs = [layer(tokens) for layer in (ours, theirs)]
     assert_close(*outputs)
     assert_close(*(torch.autograd.grad(output[..., 0].sum(), tokens) for output in outputs))
+
+
+@pytest.mark.parametrize(
+    "shape", [(1, 1, 1, 1), (1, 1, 5, 3), (1, 7, 1, 4), (3, 5, 16, 1), (4, 9, 33, 70)]
+)
+@pytest.mark.parametrize("input_learns", [True, False])
+def test_token_linear_has_the_outputs_and_gradients_of_torch_s(shape, input_learns):
+    torch.manual_seed(0)
+    batch, count, inputs, outputs = shape
+    layer = TokenLinear(inputs, outputs)
+    tokens = torch.randn(inputs, count, batch).permute(2, 1, 0).requires_grad_(input_learns)
+    learning = [tokens] * input_learns + list(layer.parameters())
+    results = [layer(tokens), nn.Linear.forward(layer, tokens)]
+    assert_close(*results)
+    for loss in (lambda result: result.sin().sum(), torch.sum):  # the second's has zero strides
+        assert_close(*(torch.autograd.grad(loss(r), learning, retain_graph=True) for r in results))
 
 
 def test_modern_tcn_block_equals_its_form_as_grouped_convolutions():

@@ -16,6 +16,7 @@ from engagement.models.pooled import PooledNetwork
 from engagement.runtime.environment import devices
 from engagement.runtime.errors import UserError
 from engagement.runtime.progress import show_progress
+from engagement.training.examples import as_inputs
 from engagement.training.loading import load_network
 from engagement.training.saved import read_saved_model
 from engagement.training.scoring import mean_of_others
@@ -97,8 +98,7 @@ class Predictor:
 
     def tensors(self, inputs: list[np.ndarray]) -> list[Tensor]:
         """One window's streams as a batch of one."""
-        tensors = [torch.from_numpy(values)[None].to(self.device) for values in inputs]
-        return [tensor.float() if tensor.is_floating_point() else tensor for tensor in tensors]
+        return as_inputs(torch.from_numpy(values)[None].to(self.device) for values in inputs)
 
     def _run(self, inputs: list[np.ndarray]) -> Tensor:
         """(members, classes) logits; or (1, n) statistics, which await the person's baseline."""

@@ -1,6 +1,6 @@
 """Labelled clips, and reading them in batches."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,6 +33,11 @@ class Source:
     read: Callable[[Clip], np.ndarray]
 
 
+def as_inputs(streams: Iterable[Tensor]) -> list[Tensor]:
+    """Stored values as a network takes them: float32 features, or uint8 pixels."""
+    return [stream.float() if stream.is_floating_point() else stream for stream in streams]
+
+
 class Reader:
     """Turns clips into a network's arguments, on the device."""
 
@@ -53,9 +58,8 @@ class Reader:
         return [tuple(tensor.shape) for tensor in self._tensors(clip)]
 
     def read(self, clips: Sequence[Clip]) -> list[Tensor]:
-        """A tensor per stream: float32 features or uint8 pixels, the batch first."""
-        stacks = map(torch.stack, zip(*map(self._tensors, clips), strict=True))
-        return [stack.float() if stack.is_floating_point() else stack for stack in stacks]
+        """A tensor per stream, the batch first."""
+        return as_inputs(map(torch.stack, zip(*map(self._tensors, clips), strict=True)))
 
     def _tensors(self, clip: Clip) -> list[Tensor]:
         if clip in self._kept:

@@ -26,6 +26,9 @@ class FrameEncoder(nn.Module):
             output_stride=settings.output_stride,
             zero_init_last=False,
         )
+        # ReLU and max pooling commute, and in this order ReLU meets a quarter of the values.
+        self.resnet.maxpool = nn.Sequential(self.resnet.maxpool, self.resnet.act1)
+        self.resnet.act1 = nn.Identity()
         self.attention = ATTENTIONS[attention](RESNET_CHANNELS)
         self.pooling = pooling
 

@@ -12,6 +12,7 @@ from engagement.models.temporal.settings import (
     PatchTstSettings,
     TransformerSettings,
 )
+from engagement.models.temporal.token_linear import TokenLinear
 
 
 class Transformer(TemporalNetwork):
@@ -107,21 +108,6 @@ class SelfAttention(nn.Module):
             query, key, value, dropout_p=self.dropout if self.training else 0
         )
         return self.output(attended.transpose(1, 2).flatten(2))
-
-
-class TokenLinear(nn.Linear):
-    """nn.Linear on (batch, tokens, width), computed on a CPU as a 1×1 convolution.
-
-    Torch sends convolutions to oneDNN and products to MKL, which runs at half the speed on
-    AMD processors with AVX-512.
-    """
-
-    def forward(self, tokens: Tensor) -> Tensor:
-        if not tokens.is_cpu:
-            return super().forward(tokens)
-        image = tokens.contiguous()[:, :, None].permute(0, 3, 1, 2)
-        mapped = functional.conv2d(image, self.weight[:, :, None, None], self.bias)
-        return mapped.permute(0, 2, 3, 1).squeeze(2)
 
 
 class TokenBatchNorm(nn.BatchNorm1d):
