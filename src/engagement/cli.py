@@ -12,6 +12,7 @@ from typer import Argument, Option
 
 from engagement.runtime.environment import find_project
 from engagement.runtime.errors import UserError, exit_on_user_error
+from engagement.runtime.start_up import spare_imports_from_collection
 
 app = typer.Typer(
     help="Train, evaluate and use student-engagement models. `dvc repro` runs the pipeline.",
@@ -28,6 +29,7 @@ Weights = Annotated[
 
 
 def main() -> None:
+    spare_imports_from_collection()
     if sys.argv[1:2] != ["init"]:
         _switch_to_the_project_s_code()
     warnings.showwarning = lambda message, *_: print(f"Warning: {message}", file=sys.stderr)

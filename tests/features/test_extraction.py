@@ -11,6 +11,7 @@ from engagement.datasets.demo_settings import DemoSettings
 from engagement.features.backbone import find_backbone
 from engagement.features.extraction import record_features
 from engagement.features.feeder import Feeder
+from engagement.features.onnx_runner import OnnxRunner
 from engagement.features.pixels import record_crops
 from engagement.features.torch_runner import TorchRunner
 from tests.projects import BACKBONE
@@ -127,6 +128,16 @@ def test_batches_span_clips_and_repeats_run_once():
     assert [row.result() for row in results[4]] == [24, 26, 28, 28]
     assert sum(runner.batches) == 15
     assert max(runner.batches) > 3
+
+
+@pytest.mark.parametrize("name", [BACKBONE, "vit_small_patch14_dinov2.lvd142m"])
+def test_a_picture_s_features_do_not_depend_on_its_batch(name):
+    runner = OnnxRunner(find_backbone(name, 42, layer=2))
+    first, second = np.random.default_rng(0).integers(0, 256, (2, 42, 42, 3), np.uint8)
+    pair = runner([first, second])
+    assert np.array_equal(runner([second, first]), pair[::-1])
+    assert np.array_equal(runner([second]), pair[1:])
+    assert not np.array_equal(*pair)
 
 
 def test_decoding_waits_for_a_slow_backbone():

@@ -9,8 +9,9 @@ import torch
 from torch import nn
 
 import engagement
+from engagement.inference import streams
 from engagement.inference.batch import predict_to_file
-from engagement.inference.configuration import find_params
+from engagement.inference.configuration import feature_streams, find_params
 from engagement.inference.gradcam import heat_maps
 from engagement.inference.inputs import list_videos
 from engagement.models.network import Network
@@ -34,6 +35,22 @@ def test_extract_gives_the_pipeline_s_features_and_skips_finished_files(clips, t
     assert "absent.mp4 cannot be read" in str(*second.failed.values())
 
 
+def test_extract_decodes_once_unless_the_frames_are_too_large_to_hold(clips, monkeypatch):
+    started, read_frames = [], streams.read_frames
+
+    def counted(*arguments, **options):
+        started.append(1)
+        yield from read_frames(*arguments, **options)
+
+    monkeypatch.setattr(streams, "read_frames", counted)
+    both = feature_streams(find_params(), None)
+    held = streams.record_streams(clips[0], both)
+    assert len(started) == 1
+    monkeypatch.setattr(streams, "MAX_HELD_BYTES", 1000)
+    np.testing.assert_equal(streams.record_streams(clips[0], both), held)
+    assert len(started) == 4
+
+
 def test_videos_with_one_stem_never_overwrite_each_other(clips, tmp_path):
     twins = [tmp_path / name / "clip.mp4" for name in "abc"]
     for twin, clip in zip(twins, clips, strict=False):
@@ -52,10 +69,8 @@ def test_videos_with_one_stem_never_overwrite_each_other(clips, tmp_path):
 
 def test_outside_a_project_the_paper_s_settings_apply(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
-    streams = find_params().resolved_streams()
-    assert [(streams[name].frames, streams[name].size) for name in ("scene", "face")] == [
-        (60, 224)
-    ] * 2
+    paper = find_params().resolved_streams()
+    assert [(paper[name].frames, paper[name].size) for name in ("scene", "face")] == [(60, 224)] * 2
 
 
 def test_a_subfolder_is_in_the_project_and_another_pipeline_is_not(built, monkeypatch, tmp_path):

@@ -55,7 +55,9 @@ def test_an_empty_room_gets_no_label(built, recording):
     assert present.label.notna().all()
 
 
-def test_overlapping_windows_share_one_decode_and_their_frames(built, recording, monkeypatch):
+def test_windows_share_one_decode_and_their_frames_and_skip_an_empty_room(
+    built, recording, monkeypatch
+):
     predictor = engagement.Predictor(built / "models/vibed_lstm")
     decodes, embedded = [], []
     read_frames, values = scanning.read_frames, Stream.values
@@ -68,7 +70,10 @@ def test_overlapping_windows_share_one_decode_and_their_frames(built, recording,
     apart = predictor.predict(recording)
     frames_apart = sum(embedded)
     overlapping = predictor.predict(recording, stride_s=0.1)
-    assert (len(decodes), sum(embedded)) == (2, 2 * frames_apart)
+    assert len(decodes) == 2
+    frames_to_a_window = sum(stream.frames for stream in predictor.streams)
+    assert frames_apart <= (len(apart) - 2) * frames_to_a_window
+    assert frames_apart < sum(embedded) - frames_apart <= len(apart) * frames_to_a_window
     assert len(overlapping) > 1.5 * len(apart)
     pd.testing.assert_frame_equal(overlapping.merge(apart[["start_s"]]), apart)
 

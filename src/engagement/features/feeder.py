@@ -26,6 +26,7 @@ class Feeder:
     def __init__(self, runners: Sequence[Runner]) -> None:
         capacity = max(16, 2 * sum(runner.batch_size for runner in runners))
         self._queue: queue.Queue[tuple[np.ndarray, Future[np.ndarray]]] = queue.Queue(capacity)
+        self._filling = threading.Lock()
         for runner in runners:
             threading.Thread(target=self._serve, args=(runner,), daemon=True).start()
 
@@ -44,8 +45,9 @@ class Feeder:
 
     def _serve(self, runner: Runner) -> None:
         while True:
-            batch = [self._queue.get()]
-            with suppress(queue.Empty):
+            # One runner fills its batch at a time, or each might be left with half of one.
+            with self._filling, suppress(queue.Empty):
+                batch = [self._queue.get()]
                 while len(batch) < runner.batch_size:
                     batch.append(self._queue.get(timeout=BATCH_WAIT_S))
             try:

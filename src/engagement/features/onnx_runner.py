@@ -11,12 +11,14 @@ from engagement.runtime.cache import Cache, content_key
 from engagement.runtime.errors import UserError
 from engagement.runtime.logic import logic_of
 
+# A pair shares one read of the weights; the activations of more would overflow a core's cache.
+BATCH_SIZE = 2
+
 
 class OnnxRunner:
     """Many threads may call one runner, so the weights are in memory once."""
 
-    # One picture's activations fit in a core's cache, and no picture can affect another's result.
-    batch_size = 1
+    batch_size = BATCH_SIZE
 
     def __init__(self, backbone: Backbone) -> None:
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read at import
@@ -30,8 +32,10 @@ class OnnxRunner:
         )
 
     def __call__(self, pictures: list[np.ndarray]) -> np.ndarray:
-        features: np.ndarray = self._session.run(None, {"pictures": np.stack(pictures)})[0]
-        return features
+        # Always a full batch: another shape would pick other kernels, and so other last bits.
+        batch = np.stack((pictures * BATCH_SIZE)[:BATCH_SIZE])
+        features: np.ndarray = self._session.run(None, {"pictures": batch})[0]
+        return features[: len(pictures)]
 
 
 def _exported(backbone: Backbone) -> bytes:
@@ -50,7 +54,7 @@ def _export(backbone: Backbone) -> bytes:
     from engagement.features.encoder import Encoder
 
     encoder = Encoder(backbone)
-    example = torch.zeros(1, backbone.size, backbone.size, 3, dtype=torch.uint8)
+    example = torch.zeros(BATCH_SIZE, backbone.size, backbone.size, 3, dtype=torch.uint8)
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     try:
         with warnings.catch_warnings(action="ignore"):

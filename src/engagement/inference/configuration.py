@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from engagement.inference.streams import Stream, make_stream
 from engagement.project.check import Params, check_params
 from engagement.project.params import PARAMS
 from engagement.project.template import template_folder
@@ -20,3 +21,21 @@ def find_params() -> Params:
     if file := params_file():
         return check_params(file)
     return check_params(template_folder() / PARAMS).model_copy(update={"preset": "paper"})
+
+
+def feature_streams(params: Params, weights: Path | None) -> dict[str, Stream]:
+    return {
+        name: make_stream(stream, getattr(params.faces, stream.crop), weights)
+        for name, stream in params.resolved_streams().items()
+        if stream.backbone
+    }
+
+
+def pixel_streams(params: Params) -> dict[str, Stream]:
+    """Every stream, up to the point where a backbone would see it."""
+    return {
+        name: make_stream(
+            stream.model_copy(update={"backbone": None}), getattr(params.faces, stream.crop), None
+        )
+        for name, stream in params.resolved_streams().items()
+    }

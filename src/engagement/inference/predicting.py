@@ -9,7 +9,7 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from engagement.inference.scanning import scan_windows
+from engagement.inference.scanning import MIN_FACE_RATE, scan_windows
 from engagement.inference.streams import trained_stream
 from engagement.inference.windows import Grid
 from engagement.models.pooled import PooledNetwork
@@ -21,9 +21,6 @@ from engagement.training.loading import load_network
 from engagement.training.saved import read_saved_model
 from engagement.training.scoring import mean_of_others
 from engagement.video.decoding.timeline import probe
-
-# A face in a frame or two is someone passing by, or a false detection.
-MIN_FACE_RATE = 0.1
 
 
 class Predictor:
@@ -71,7 +68,7 @@ class Predictor:
         with show_progress(Path(video).name, len(starts_s)) as advance:
             for window in scan_windows(Path(video), timeline, self.streams, grids, starts_s):
                 face_rates.append(window.face_rate)
-                if window.face_rate >= MIN_FACE_RATE:
+                if window.inputs:
                     outputs.append(self._run(window.inputs))
                 advance()
         has_face = np.array(face_rates) >= MIN_FACE_RATE

@@ -13,10 +13,16 @@ from engagement.features.backbone import Backbone, find_backbone
 from engagement.features.extraction import feeder_for, gather_features
 from engagement.features.pixels import render_frames
 from engagement.features.settings import StreamRecord, StreamSettings
-from engagement.project.check import Params
+from engagement.runtime.cache import Arrays
 from engagement.runtime.errors import UserError
 from engagement.runtime.settings import Settings
 from engagement.runtime.weights import local_weights
+from engagement.video.decoding.frames import read_frames
+from engagement.video.decoding.timeline import probe
+from engagement.video.sampling import sample_times
+
+# Sixty frames of 1080p fit. Past this, a video is decoded again for each use.
+MAX_HELD_BYTES = 400e6
 
 
 class Stream(Settings):
@@ -31,18 +37,15 @@ class Stream(Settings):
     def track(self, frames: Iterable[np.ndarray]) -> FaceTrack | None:
         return follow_face(frames, detector_for(self.detector)) if self.detector else None
 
-    def render(self, frames: Iterable[np.ndarray], track: FaceTrack | None) -> Iterator[np.ndarray]:
-        return render_frames(frames, track.boxes if track else None, self.size, self.margin)
-
     def values(self, frames: Iterable[np.ndarray], track: FaceTrack | None) -> np.ndarray:
         """What the pipeline would give a network: features, or without a backbone, pixels."""
-        pictures = self.render(frames, track)
+        pictures = render_frames(frames, track.boxes if track else None, self.size, self.margin)
         if not self.backbone:
             return np.stack(list(pictures))
         return gather_features(feeder_for(self.backbone).submit(pictures), self.backbone)
 
 
-def _stream(settings: StreamSettings, detector: object, weights: Path | None) -> Stream:
+def make_stream(settings: StreamSettings, detector: object, weights: Path | None) -> Stream:
     backbone = None
     if name := settings.backbone:
         backbone = find_backbone(
@@ -60,7 +63,7 @@ def _stream(settings: StreamSettings, detector: object, weights: Path | None) ->
 
 def trained_stream(record: StreamRecord, weights: Path | None) -> Stream:
     """The stream that a saved model was trained on."""
-    stream = _stream(record, record.detector, weights)
+    stream = make_stream(record, record.detector, weights)
     if (backbone := stream.backbone) and backbone.weights_sha256 != record.weights_sha256:
         raise UserError(
             f"{backbone.weights} is not the {backbone.name} that the model was trained on. Save "
@@ -70,19 +73,22 @@ def trained_stream(record: StreamRecord, weights: Path | None) -> Stream:
     return stream
 
 
-def feature_streams(params: Params, weights: Path | None) -> dict[str, Stream]:
-    return {
-        name: _stream(stream, getattr(params.faces, stream.crop), weights)
-        for name, stream in params.resolved_streams().items()
-        if stream.backbone
-    }
+def record_streams(video: Path, streams: dict[str, Stream]) -> Arrays:
+    """Each stream's features, with its frame times and boxes in groups beside them."""
+    timeline = probe(video)
+    times_s = {stream.frames: sample_times(timeline, stream.frames) for stream in streams.values()}
 
+    def decode(count: int) -> Iterator[np.ndarray]:
+        return read_frames(video, times_s[count], timeline=timeline)
 
-def pixel_streams(params: Params) -> dict[str, Stream]:
-    """Every stream, up to the point where a backbone would see it."""
-    return {
-        name: _stream(
-            stream.model_copy(update={"backbone": None}), getattr(params.faces, stream.crop), None
-        )
-        for name, stream in params.resolved_streams().items()
-    }
+    fits = sum(times_s) * timeline.display.height * timeline.display.width * 3 <= MAX_HELD_BYTES
+    held = {count: list(decode(count)) for count in times_s} if fits else {}
+    arrays = {}
+    for name, stream in streams.items():
+        count = stream.frames
+        track = stream.track(held.get(count) or decode(count))
+        arrays[name] = stream.values(held.get(count) or decode(count), track)
+        arrays[f"times_s/{name}"] = times_s[count]
+        if track:
+            arrays |= {f"boxes/{name}": track.boxes, f"found/{name}": track.found}
+    return arrays
