@@ -7,11 +7,12 @@ import numpy as np
 
 from engagement.augmentation.recipe import Recipe
 
-Effect = Callable[[np.ndarray], np.ndarray]
+Region = tuple[slice, slice]  # rows and columns
+Effect = Callable[[np.ndarray, Region], np.ndarray]
 
 
 def make_effect(recipe: Recipe, first_frame: np.ndarray) -> Effect:
-    """A function from one of the clip's uint8 (height, width, 3) frames to a new one."""
+    """A function from one of the clip's uint8 (height, width, 3) frames to a region of its copy."""
     return EFFECTS[recipe.kind](first_frame, np.random.default_rng(recipe.seed), **recipe.values)
 
 
@@ -28,10 +29,10 @@ def _noise(first: np.ndarray, random: np.random.Generator, share: float) -> Effe
     rows, columns = np.nonzero(random.random(first.shape[:2]) < share)
     salt_or_pepper = random.choice(np.array([0, 255], np.uint8), (len(rows), 1))
 
-    def apply(frame: np.ndarray) -> np.ndarray:
+    def apply(frame: np.ndarray, region: Region) -> np.ndarray:
         noisy = frame.copy()
         noisy[rows, columns] = salt_or_pepper
-        return noisy
+        return noisy[region]
 
     return apply
 
@@ -45,7 +46,9 @@ def _translate(first: np.ndarray, _: np.random.Generator, right: float, down: fl
     x, y = _shift_px(height, width, right, down)
     kept = np.s_[max(-y, 0) : height - max(y, 0), max(-x, 0) : width - max(x, 0)]
     borders = max(y, 0), max(-y, 0), max(x, 0), max(-x, 0)
-    return lambda frame: cv2.copyMakeBorder(frame[kept], *borders, cv2.BORDER_CONSTANT)
+    return lambda frame, region: cv2.copyMakeBorder(frame[kept], *borders, cv2.BORDER_CONSTANT)[
+        region
+    ]
 
 
 def _brightness(
@@ -55,15 +58,15 @@ def _brightness(
     pivot = brightness * cv2.cvtColor(first, cv2.COLOR_RGB2GRAY).mean()
     levels = (np.arange(256) * brightness - pivot) * contrast + pivot
     table = levels.round().clip(0, 255).astype(np.uint8)
-    return lambda frame: cv2.LUT(frame, table)
+    return lambda frame, region: cv2.LUT(frame[region], table)
 
 
 def _blur(_first: np.ndarray, _: np.random.Generator, sigma: float) -> Effect:
-    return lambda frame: cv2.GaussianBlur(frame, (5, 5), sigma)
+    return lambda frame, region: cv2.GaussianBlur(frame, (5, 5), sigma)[region]
 
 
 def _flip(_first: np.ndarray, _: np.random.Generator) -> Effect:
-    return lambda frame: cv2.flip(frame, 1)
+    return lambda frame, region: cv2.flip(frame, 1)[region]
 
 
 def _elastic(first: np.ndarray, random: np.random.Generator, alpha: float, sigma: float) -> Effect:
@@ -75,7 +78,7 @@ def _elastic(first: np.ndarray, random: np.random.Generator, alpha: float, sigma
     positions[..., 1] += np.arange(height, dtype=np.float32)[:, None]
     # Fixed-point positions, exact to 1/32 of a pixel, are faster to apply.
     whole, fraction = cv2.convertMaps(positions, np.empty(0), cv2.CV_16SC2)
-    return lambda frame: cv2.remap(frame, whole, fraction, cv2.INTER_LINEAR)
+    return lambda frame, region: cv2.remap(frame, whole[region], fraction[region], cv2.INTER_LINEAR)
 
 
 EFFECTS: dict[str, Callable[..., Effect]] = {

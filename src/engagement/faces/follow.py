@@ -59,8 +59,9 @@ def _brighten(images: list[np.ndarray]) -> None:
     """Scale a dim clip up in place by a whole gain: both detectors miss faces of low contrast."""
     brightest = max(int(image.max()) for image in images)
     gain = min(MAX_GAIN, 255 // max(brightest, 1))
-    for image in images:
-        image *= gain
+    if gain > 1:
+        for image in images:
+            image *= gain
 
 
 class _Follower:

@@ -47,13 +47,14 @@ class MtcnnDetector:
         self, frames: Sequence[np.ndarray], min_side_px: float = 20, max_side_px: float = np.inf
     ) -> list[Faces]:
         """Search whole uint8 (height, width, 3) RGB frames, which may differ in size."""
-        if len(frames) == 0:
-            return []
-        proposals = [self._propose(frame, min_side_px, max_side_px) for frame in frames]
-        outputs = self._judge(self._refine, REFINE_PATCH_PX, frames, proposals)
-        refined = list(map(self._keep_refined, proposals, outputs))
-        outputs = self._judge(self._output, OUTPUT_PATCH_PX, frames, refined)
-        return list(map(self._keep_faces, refined, outputs))
+        boxes = [self._propose(frame, min_side_px, max_side_px) for frame in frames]
+        if any(map(len, boxes)):
+            outputs = self._judge(self._refine, REFINE_PATCH_PX, frames, boxes)
+            boxes = list(map(self._keep_refined, boxes, outputs))
+        if not any(map(len, boxes)):
+            return [Faces(np.empty((0, 4)), np.empty(0), np.empty((0, 5, 2))) for _ in frames]
+        outputs = self._judge(self._output, OUTPUT_PATCH_PX, frames, boxes)
+        return list(map(self._keep_faces, boxes, outputs))
 
     def prepare(self, frame: np.ndarray) -> np.ndarray:
         return frame
@@ -134,7 +135,7 @@ class MtcnnDetector:
 
     def _normalise(self, pixels: np.ndarray) -> torch.Tensor:
         """float32 (height, width, 3) in [0, 255] to (1, 3, height, width) on the device."""
-        return (torch.from_numpy(pixels).to(self._device)[None].permute(0, 3, 1, 2) - 127.5) / 128
+        return torch.from_numpy((pixels - 127.5) / 128).to(self._device)[None].permute(0, 3, 1, 2)
 
 
 def _reduce(image: np.ndarray, max_factor: float) -> tuple[np.ndarray, int]:
@@ -156,5 +157,7 @@ def _suppress(
     As in the `mtcnn` package, and unlike torchvision's `nms`, a dropped box still drops others.
     """
     order = np.argsort(-probabilities, kind="stable")
+    if len(order) < 2:
+        return order
     crowded = overlaps(boxes[order, None], boxes[order], of_smaller=of_smaller) > max_overlap
     return order[~np.triu(crowded, k=1).any(axis=0)]

@@ -1,5 +1,6 @@
 """The two ways to search a clip's frames: near a known box, and all over."""
 
+from functools import reduce
 from typing import NamedTuple
 
 import cv2
@@ -85,10 +86,13 @@ class ClipSearch:
             self._cells[frame] = thumbnail(self.images[frame], width // CELL_PX, height // CELL_PX)
         cells = self._cells[frame]
         scanned = self._scanned_cells.setdefault(band_px[0], np.full_like(cells, np.inf))
-        changed = np.abs(cells - scanned).max(axis=2) > CHANGED_GREY_LEVELS
+        # Numpy is slow to reduce along so short an axis, so the channels are taken one by one.
+        changed = (
+            reduce(np.maximum, np.abs(cells - scanned).transpose(2, 0, 1)) > CHANGED_GREY_LEVELS
+        )
         if not changed.any():
             return None
-        scanned[changed] = cells[changed]
+        np.copyto(scanned, cells, where=changed[..., None])
         left, top, columns, rows = cv2.boundingRect(changed.astype(np.uint8))
         margin_px = band_px[1] * np.array([-1, -1, 1, 1]) / 2
         return np.array([left, top, left + columns, top + rows]) * CELL_PX + margin_px

@@ -7,7 +7,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from engagement.augmentation.effects import make_effect, move_box
+from engagement.augmentation.effects import Region, make_effect, move_box
 from engagement.augmentation.recipe import Recipe
 from engagement.runtime.cache import Arrays
 from engagement.video.decoding.frames import read_frames
@@ -36,19 +36,19 @@ def render_frames(
             box = None if boxes is None else boxes[number]
             if recipe:
                 effect = effect or make_effect(recipe, frame)
-                frame = effect(frame)
                 box = None if box is None else move_box(recipe, box, *frame.shape[:2])
-            picture = resize(frame if box is None else crop(frame, box, margin), size)
+            region = np.s_[:, :] if box is None else region_of(frame, box, margin)
+            picture = resize(effect(frame, region) if effect else frame[region], size)
         yield picture
 
 
-def crop(frame: np.ndarray, box: np.ndarray, margin: float) -> np.ndarray:
+def region_of(frame: np.ndarray, box: np.ndarray, margin: float) -> Region:
     """The part of a frame in a box grown by `margin` times its size on each side. Never empty."""
     limits = np.array(frame.shape[1::-1])
     growth = (box[2:] - box[:2]) * margin
     left, top = start = np.clip(np.round(box[:2] - growth), 0, limits - 1).astype(int)
     right, bottom = np.clip(np.round(box[2:] + growth), start + 1, limits).astype(int)
-    return frame[top:bottom, left:right]
+    return np.s_[top:bottom, left:right]
 
 
 def resize(picture: np.ndarray, size: int) -> np.ndarray:
