@@ -5,7 +5,8 @@ import tempfile
 from pathlib import Path
 
 from benchmarks import (
-    clip_costs,
+    augmentation,
+    cpu_ceiling,
     extraction,
     face_detectors,
     feeding,
@@ -14,13 +15,13 @@ from benchmarks import (
     rehearsal,
     training,
 )
-from benchmarks.measuring import matrix_product_gflops
 from engagement.runtime.environment import worker_count
 
 MODULES = (
     extraction,
     face_detectors,
-    clip_costs,
+    augmentation,
+    cpu_ceiling,
     training,
     feeding,
     prediction,
@@ -37,8 +38,7 @@ arguments = parser.parse_args()
 if not (arguments.videos / "java_sed").is_dir():
     parser.error(f"{arguments.videos} holds no java_sed/. See docs/performance.md.")
 
-gflops = matrix_product_gflops()
-print(f"The limit: {gflops:.0f} GFLOP/s in a large float32 product, on {worker_count()} cores.")
+print(f"On {worker_count()} cores.")
 for name in arguments.only:
     with tempfile.TemporaryDirectory() as scratch:
-        BENCHMARKS[name].run(arguments.videos.resolve(), Path(scratch), arguments.repeats, gflops)
+        BENCHMARKS[name].run(arguments.videos.resolve(), Path(scratch), arguments.repeats)

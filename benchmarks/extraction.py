@@ -4,6 +4,7 @@ import shutil
 import statistics
 import time
 from collections import defaultdict
+from concurrent.futures import wait
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,9 @@ from torch.utils.flop_counter import FlopCounterMode
 import engagement
 from benchmarks import plain_script
 from benchmarks.clips import FPS, write_clip
-from benchmarks.measuring import Timing, print_table, spread, timed
+from benchmarks.measuring import Timing, matrix_product_gflops, print_table, spread, timed
+from engagement.features.backbone import find_backbone
+from engagement.features.extraction import feeder_for
 from tests.projects import REPOSITORY, Project
 
 # The number of clips, their length in seconds, and their size.
@@ -88,7 +91,20 @@ class Contestants:
         return self.folder / name
 
 
-def run(videos: Path, folder: Path, repeats: int, gflops: float) -> None:
+def backbone_shares(gflop_per_picture: float, rounds: int) -> list[float]:
+    """The share of the limit, in percent, that the backbone reaches with nothing else to do."""
+    feeder = feeder_for(find_backbone(plain_script.BACKBONE, plain_script.SIZE))
+    pictures = np.random.default_rng(0).integers(0, 256, (60, 224, 224, 3), np.uint8)
+    shares = []
+    for _ in range(1 + rounds):
+        gflops, started = matrix_product_gflops(), time.perf_counter()
+        wait(feeder.submit(pictures))
+        seconds = time.perf_counter() - started
+        shares.append(100 * len(pictures) * gflop_per_picture / gflops / seconds)
+    return shares[1:]
+
+
+def run(videos: Path, folder: Path, repeats: int) -> None:
     batch_size, gflop_per_picture = best_batch_size()
     contestants = Contestants(folder, batch_size)
     ways = {
@@ -110,13 +126,15 @@ def run(videos: Path, folder: Path, repeats: int, gflops: float) -> None:
     rows = []
     for number, (case, (count, seconds, size)) in enumerate(CASES.items()):
         clips = make_dataset(videos, folder / f"clips{number}", count, seconds, size)
-        timings = defaultdict(list)
+        timings, gflops = defaultdict(list), []
         for _ in range(repeats):
             for name, way in ways.items():
                 # The pipeline needs enough people for three splits.
                 if way != contestants.repro or count >= 6:
+                    gflops.append(matrix_product_gflops())  # a shared machine's speed drifts
                     timings[name].append(way(clips))
-        limit_s = count * 2 * plain_script.FRAMES * gflop_per_picture / gflops
+        rate = statistics.median(gflops)
+        limit_s = count * 2 * plain_script.FRAMES * gflop_per_picture / rate
         medians = {name: statistics.median(t.seconds for t in timings[name]) for name in timings}
         rows += [
             {
@@ -124,12 +142,16 @@ def run(videos: Path, folder: Path, repeats: int, gflops: float) -> None:
                 "Way": name,
                 "Seconds": spread([timing.seconds for timing in timings[name]]),
                 "Speed-up": f"{next(iter(medians.values())) / median:.2f}×",
-                "Share of the limit": "" if "fast" in name else f"{limit_s / median:.0%}",
+                "Share of the limit": ""
+                if "fast" in name
+                else f"{limit_s / median:.0%} of {rate:.0f}",
                 "Peak MB": round(max(timing.peak_mb for timing in timings[name])),
             }
             for name, median in medians.items()
         ]
     print_table("Extraction, start-up included", rows)
+    shares = backbone_shares(gflop_per_picture, 3 * repeats)
+    print_table("The backbone alone", [{"Share of the limit, %": spread(shares, 0)}])
     print_table(
         "Start-up", [{"Way": name, "Seconds": f"{t.seconds:.1f}"} for name, t in start_up.items()]
     )

@@ -132,7 +132,7 @@ def _baseline_person(expected: list[np.ndarray]) -> dict[int, np.ndarray]:
     return {frame: box for frame, box in closest.items() if overlaps(box, seat) > SAME_FACE_IOU}
 
 
-def run(videos: Path, folder: Path, repeats: int, gflops: float) -> None:
+def run(videos: Path, folder: Path, repeats: int) -> None:
     races = pd.DataFrame(measure(videos)).groupby(["detector", "group", "height_px"], sort=False)
     rows = [
         {

@@ -65,7 +65,7 @@ def waiting_share() -> float:
     return sum(waits) / (time.perf_counter() - started)
 
 
-def run(videos: Path, folder: Path, repeats: int, gflops: float) -> None:
+def run(videos: Path, folder: Path, repeats: int) -> None:
     write_stores(folder)
     timing = timed("python", "-m", "benchmarks.feeding", folder, cwd=REPOSITORY)
     size_gb = sum(shard.stat().st_size for shard in folder.rglob("*.h5")) / 1e9

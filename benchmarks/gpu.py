@@ -7,8 +7,9 @@ import cv2
 
 import engagement
 from benchmarks import training
-from benchmarks.clip_costs import BACKBONE, clips_per_second
+from benchmarks.cpu_ceiling import clips_per_second
 from benchmarks.measuring import print_table, spread
+from benchmarks.plain_script import BACKBONE
 from engagement.datasets.demo import render_demo
 from engagement.datasets.demo_settings import DemoSettings
 from engagement.features.backbone import find_backbone
@@ -35,4 +36,4 @@ if __name__ == "__main__":
         rates = [clips_per_second(clips, feeder) for _ in range(4)][1:]  # the first warms up
         title = f"Both streams on {', '.join(devices())}, with {worker_count()} cores"
         print_table(title, [{"Clips a second": spread(rates)}])
-        training.run(None, Path(scratch), repeats=20, gflops=None)
+        training.run(None, Path(scratch), repeats=20)

@@ -52,7 +52,7 @@ def time_plain_decode_s(path: Path) -> float:
     return time.process_time() - start
 
 
-def run(videos: Path, folder: Path, repeats: int, gflops: float) -> None:
+def run(videos: Path, folder: Path, repeats: int) -> None:
     write_segment(segment := folder / "segment.mp4")
     repeat_segment(segment, hour := folder / "hour.mp4", SEGMENTS)
     full_s = float(np.median([time_plain_decode_s(segment) for _ in range(3)])) * SEGMENTS

@@ -1,6 +1,5 @@
 """Timing commands, and the rows in which benchmarks report."""
 
-import os
 import statistics
 import subprocess
 import sys
@@ -10,6 +9,7 @@ from pathlib import Path
 
 import torch
 
+from engagement.project.commands import child_environment
 from engagement.runtime.environment import worker_count
 
 # Linux reports a child's peak as at least its parent's size, so a small process goes between.
@@ -31,8 +31,7 @@ class Timing:
 
 def timed(*command: object, cwd: Path, **variables: object) -> Timing:
     """Run a command to its end, start-up included."""
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    environment = os.environ | {"PATH": path} | {k: str(v) for k, v in variables.items()}
+    environment = child_environment(**{name: str(value) for name, value in variables.items()})
     started = time.perf_counter()
     finished = subprocess.run(
         [sys.executable, "-S", "-c", LAUNCHER, *map(str, command)],

@@ -11,12 +11,12 @@ import numpy as np
 import timm
 import torch
 
+BACKBONE = "tf_efficientnetv2_s.in21k_ft_in1k"
 FRAMES, SIZE = 60, 224
 
 
 def load_backbone():
-    name = "tf_efficientnetv2_s.in21k_ft_in1k"
-    return timm.create_model(name, pretrained=True, num_classes=0).eval()
+    return timm.create_model(BACKBONE, pretrained=True, num_classes=0).eval()
 
 
 def read_frames(path):

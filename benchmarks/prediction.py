@@ -25,7 +25,7 @@ def train_models(videos: Path, folder: Path) -> tuple[Project, Path]:
     return project, clips[1]
 
 
-def run(videos: Path, folder: Path, repeats: int, gflops: float) -> None:
+def run(videos: Path, folder: Path, repeats: int) -> None:
     project, clip = train_models(videos, folder)
 
     def predict(model: str, video: Path):

@@ -71,7 +71,7 @@ def rehearse(folder: Path, scale: float) -> dict[str, str]:
     return results
 
 
-def run(videos: Path, folder: Path, repeats: int, gflops: float) -> None:
+def run(videos: Path, folder: Path, repeats: int) -> None:
     small, full = (rehearse(folder / str(scale), scale) for scale in (0.1, 1))
     rows = [{"Measure": name, "A tenth": small[name], "Full size": full[name]} for name in full]
     print_table("Rehearsal, each step through DVC", rows)

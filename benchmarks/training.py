@@ -4,30 +4,35 @@ Each side runs in its own process, because ours changes settings of the whole pr
 """
 
 import json
+import re
 import statistics
+import subprocess
 import sys
 import time
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import torch
 from torch import nn
 from torch.utils.flop_counter import FlopCounterMode
 
-from benchmarks.measuring import print_table, spread, timed
+from benchmarks.measuring import matrix_product_gflops, print_table, spread
 from engagement.models.registry import build_network
-from engagement.models.temporal.transformers import TokenLinear
+from engagement.models.spatial.attention import DilatedDepthwise
+from engagement.models.temporal.token_linear import TokenLinear
 from engagement.project.check import check_params
 from engagement.runtime.environment import devices
 from engagement.runtime.torch_setup import set_up_torch
-from engagement.training.examples import Batches
+from engagement.training.examples import Batches, as_inputs
 from engagement.training.loop import make_optimizer, train_epoch
 from engagement.training.objective import Objective
 from tests.projects import REPOSITORY
 from tests.training.generated import fold_of
 
 MODELS = ["vibed_lstm", "vibed_transformer", "refeip"]
-WARM_UP_STEPS = 2
+WARM_UP_STEPS = 3
 
 
 def make_job(name: str):
@@ -51,19 +56,24 @@ def our_step(settings, network, streams, labels):
     return lambda: train_epoch(network, optimizer, objective, batches, targets, lambda: None)
 
 
-def plain_step(settings, network, streams, labels):
-    """The same weights and dropout draws, with stock linear layers, layout and optimiser."""
+def use_stock_layers(network):
     for module in network.modules():
-        if isinstance(module, TokenLinear):
-            module.__class__ = nn.Linear
+        if isinstance(module, TokenLinear | DilatedDepthwise):
+            module.__class__ = type(module).__base__
     if hasattr(network, "encoder"):
-        network.encoder.resnet.register_forward_pre_hook(lambda _, inputs: inputs[0].contiguous())
+        resnet = network.encoder.resnet
+        resnet.maxpool, resnet.act1 = resnet.maxpool
+        resnet.register_forward_pre_hook(lambda _, inputs: inputs[0].contiguous())
+
+
+def plain_step(settings, network, streams, labels):
+    """The same weights and dropout draws, with stock layers, layout and optimiser."""
+    use_stock_layers(network)
     rates = {"lr": settings.learning_rate, "weight_decay": settings.weight_decay}
     optimizer = torch.optim.AdamW(network.parameters(), **rates)
     if settings.optimizer == "sgd":
         optimizer = torch.optim.SGD(network.parameters(), momentum=settings.momentum, **rates)
-    tensors = [torch.from_numpy(stream) for stream in streams]
-    data = [tensor.float() if tensor.is_floating_point() else tensor for tensor in tensors]
+    data = as_inputs(map(torch.from_numpy, streams))
     dataset = torch.utils.data.TensorDataset(*data, torch.tensor(labels))
     loader = torch.utils.data.DataLoader(dataset, len(labels), generator=torch.Generator())
 
@@ -78,16 +88,19 @@ def plain_step(settings, network, streams, labels):
     return step
 
 
+SIDES = {"plain": plain_step, "ours": our_step}
+
+
 def gflop_per_step(name: str) -> float:
     """Matrix products and convolutions alone, counted on one clip."""
     settings, network, streams, _ = make_job(name)
-    network.cpu()
-    clip = [torch.from_numpy(stream[:1]) for stream in streams]
+    use_stock_layers(network.cpu())
+    clip = as_inputs(torch.from_numpy(stream[:1]) for stream in streams)
     # The counter cannot see inside oneDNN's LSTM, and takes a grouped convolution's backward
     # pass for a dense one's. So it counts the forward pass, which the backward repeats twice.
     without_onednn = torch.backends.mkldnn.flags(enabled=False, allow_tf32=None)
     with without_onednn, FlopCounterMode(display=False) as counter:
-        network(*(tensor.float() if tensor.is_floating_point() else tensor for tensor in clip))
+        network(*clip)
     # The first layer passes no gradient back to its input.
     first = ("weight_ih_l0", "embedding.weight") if name != "refeip" else ()
     unneeded = sum(
@@ -96,35 +109,51 @@ def gflop_per_step(name: str) -> float:
     return (3 * counter.get_total_flops() - unneeded) * settings.batch_size / 1e9
 
 
-def run(videos: Path | None, folder: Path, repeats: int, gflops: float | None) -> None:
+def race(name: str, rounds: int) -> tuple[list[pd.DataFrame], float]:
+    """The plain loop's steps and ours, and the limit, in turns: a shared machine's speed drifts."""
+    command = sys.executable, "-m", "benchmarks.training", name
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
+    with ExitStack() as stack:
+        sides = {
+            stack.enter_context(subprocess.Popen([*command, side], cwd=REPOSITORY, **pipes)): []
+            for side in SIDES
+        }
+        gflops = []
+        for _ in range(WARM_UP_STEPS + rounds):
+            for process, steps in sides.items():
+                process.stdin.write("step\n")
+                steps.append(json.loads(process.stdout.readline()))
+            gflops.append(matrix_product_gflops())
+    return list(map(pd.DataFrame, sides.values())), statistics.median(gflops[WARM_UP_STEPS:])
+
+
+def run(videos: Path | None, folder: Path, repeats: int) -> None:
     rows = []
     for name in MODELS:
-        command = "python", "-m", "benchmarks.training", name, WARM_UP_STEPS + 2 + repeats
-        timings = [timed(*command, side, cwd=REPOSITORY) for side in ("plain", "ours")]
-        plain, ours = (json.loads(timing.output.splitlines()[-1]) for timing in timings)
-        plain_s, ours_s = (statistics.median(side["seconds"]) for side in (plain, ours))
-        gap = np.abs(np.divide(ours["losses"], plain["losses"]) - 1).max()
+        (plain, ours), gflops = race(name, 2 * repeats + 1)
+        plain_s, ours_s = (list(side.seconds[WARM_UP_STEPS:]) for side in (plain, ours))
+        step_s = statistics.median(ours_s)
+        share = f"{gflop_per_step(name) / gflops / step_s:.0%} of {gflops:.0f}"
         rows.append(
             {
                 "Model": f"`{name}`",
-                "Plain step, s": spread(plain["seconds"], 3),
-                "Our step, s": spread(ours["seconds"], 3),
-                "Speed-up": f"{plain_s / ours_s:.2f}×",
-                "Share of the limit": f"{gflop_per_step(name) / gflops / ours_s:.0%}"
-                if gflops
-                else "",
-                "Largest relative gap in loss": f"{gap:.0e}",
-                "Peak MB, plain and ours": ", ".join(f"{timing.peak_mb:.0f}" for timing in timings),
+                "Plain step, s": spread(plain_s, 3),
+                "Our step, s": spread(ours_s, 3),
+                "Speed-up": f"{statistics.median(plain_s) / step_s:.2f}×",
+                "Share of the limit": share if devices() == ["cpu"] else "",
+                "Largest relative gap in loss": f"{(ours.loss / plain.loss - 1).abs().max():.0e}",
+                "Peak MB, plain and ours": f"{plain.peak_mb.max():.0f}, {ours.peak_mb.max():.0f}",
             }
         )
     print_table("Training", rows)
 
 
 if __name__ == "__main__":
-    name, steps, side = sys.argv[1:]
-    step = {"ours": our_step, "plain": plain_step}[side](*make_job(name))
-    losses, marks = [], [time.perf_counter()]
-    for _ in range(int(steps)):
-        losses.append(step())
-        marks.append(time.perf_counter())
-    print(json.dumps({"losses": losses, "seconds": np.diff(marks)[WARM_UP_STEPS:].tolist()}))
+    name, side = sys.argv[1:]
+    step = SIDES[side](*make_job(name))
+    for _ in sys.stdin:
+        started, loss = time.perf_counter(), step()
+        seconds = time.perf_counter() - started
+        # Unlike getrusage's, this peak does not start at the parent's size.
+        peak_kb = int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1])
+        print(json.dumps({"loss": loss, "seconds": seconds, "peak_mb": peak_kb / 1024}), flush=True)

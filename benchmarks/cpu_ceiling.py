@@ -1,0 +1,52 @@
+"""How fast the CPU side alone can feed a GPU."""
+
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.clips import write_clip
+from benchmarks.measuring import print_table, spread
+from engagement.faces.records import record_track
+from engagement.faces.settings import HaarSettings
+from engagement.features.feeder import Feeder
+from engagement.features.pixels import render_clip
+from engagement.runtime.environment import worker_count
+from engagement.video.records import record_check, record_times
+
+
+class FreeRunner:
+    """A backbone that costs nothing, behind a GPU's batch size."""
+
+    batch_size = 128
+
+    def __call__(self, pictures: list[np.ndarray]) -> np.ndarray:
+        return np.zeros((len(np.stack(pictures)), 1280), np.float32)
+
+
+def clips_per_second(clips: list[Path], feeder: Feeder) -> float:
+    """Every stage's work for both streams, from the index stage's check onwards."""
+
+    def prepare(clip: Path) -> None:
+        record_check(clip)
+        times_s = record_times(clip, 60)["times_s"]
+        for boxes in (None, record_track(clip, times_s, HaarSettings())["boxes"]):
+            feeder.submit(render_clip(clip, times_s, boxes, 224, 0.0, None))[-1].result()
+
+    started = time.perf_counter()
+    with ThreadPoolExecutor(worker_count()) as pool:
+        list(pool.map(prepare, clips))
+    return len(clips) / (time.perf_counter() - started)
+
+
+def run(videos: Path, folder: Path, repeats: int) -> None:
+    clips = [
+        write_clip(videos, folder / f"{n}{('.avi', '.mp4')[n % 2]}", n, 10, (640, 480))
+        for n in range(6)
+    ]
+    feeder = Feeder([FreeRunner()])
+    rates = [
+        clips_per_second(clips * worker_count(), feeder) / worker_count() for _ in range(repeats)
+    ]
+    print_table("With a backbone that costs nothing", [{"Clips a second, per core": spread(rates)}])
