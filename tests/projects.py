@@ -4,7 +4,6 @@ import os
 import re
 import shutil
 import subprocess
-import sys
 import time
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,6 +14,7 @@ from ruamel.yaml import YAML
 import engagement
 from engagement.datasets.demo import render_demo
 from engagement.datasets.demo_settings import DemoSettings
+from engagement.project.commands import child_environment
 from engagement.runtime.files import hash_file
 from tests.videos import write_video
 
@@ -56,7 +56,6 @@ class Project:
         return self.folder / path
 
     def start(self, *command, variables=None, **options):
-        path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
         identity = {
             f"GIT_{role}_{field}": value
             for role in ("AUTHOR", "COMMITTER")
@@ -65,7 +64,7 @@ class Project:
         return subprocess.Popen(
             list(map(str, command)),
             cwd=self.folder,
-            env=os.environ | identity | {"PATH": path} | (variables or {}),
+            env=child_environment(**identity | (variables or {})),
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

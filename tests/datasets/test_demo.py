@@ -8,7 +8,8 @@ import cv2
 import numpy as np
 import pytest
 
-from engagement.datasets.demo import DemoSettings, render_demo
+from engagement.datasets.demo import render_demo
+from engagement.datasets.demo_settings import DemoSettings
 from engagement.video.decoding.frames import VideoFacts, verify
 from engagement.video.sampling import sample_frames
 

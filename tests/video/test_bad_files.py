@@ -8,8 +8,9 @@ import cv2
 import numpy as np
 import pytest
 
+from engagement.video.decoding.errors import VideoError
 from engagement.video.decoding.frames import verify
-from engagement.video.decoding.timeline import VideoError, probe
+from engagement.video.decoding.timeline import probe
 from engagement.video.sampling import sample_frames
 from tests.videos import (
     frame_number,

@@ -4,8 +4,9 @@ import av
 import numpy as np
 import pytest
 
+from engagement.video.decoding.errors import VideoError
 from engagement.video.decoding.frames import verify
-from engagement.video.decoding.timeline import VideoError, probe
+from engagement.video.decoding.timeline import probe
 from engagement.video.sampling import sample_frames, sample_times
 
 # Frames, width and height on screen.

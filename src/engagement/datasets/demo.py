@@ -14,8 +14,6 @@ from matplotlib import cbook
 
 from engagement.datasets.demo_settings import DemoSettings
 
-__all__ = ["DemoSettings", "render_demo"]
-
 _WIDTH, _HEIGHT = 320, 240
 # Places in the 512×600 portrait, as (x, y).
 _FACE = (264, 222)

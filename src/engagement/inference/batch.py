@@ -38,7 +38,8 @@ def predict_to_file(
             tables.append(windows)
             print(f"{video}: {windows.label.count()} of {len(windows)} windows have a face")
             if plots:
-                from engagement.inference.pictures import picture_file, save_timeline
+                from engagement.inference.pictures import picture_file
+                from engagement.inference.timelines import save_timeline
 
                 save_timeline(file := picture_file(plots, video), video, windows, predictor.model)
                 print(f"  drawn in {file}")

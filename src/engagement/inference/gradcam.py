@@ -8,8 +8,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from engagement.inference.pictures import demo_notice, picture_file, save_sheet, shown_frames
+from engagement.inference.pictures import demo_notice, picture_file
 from engagement.inference.predicting import Predictor
+from engagement.inference.sheets import save_sheet, shown_frames
 from engagement.models.network import Network
 from engagement.runtime.errors import UserError
 from engagement.video.decoding.frames import read_frames

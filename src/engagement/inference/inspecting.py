@@ -10,7 +10,8 @@ from engagement.faces.track import FaceTrack
 from engagement.features.pixels import render_frames
 from engagement.inference.configuration import find_params, pixel_streams
 from engagement.inference.outputs import prepare_output, video_mark
-from engagement.inference.pictures import picture_file, save_sheet, shown_frames
+from engagement.inference.pictures import picture_file
+from engagement.inference.sheets import save_sheet, shown_frames
 from engagement.project import paths
 from engagement.runtime.files import hash_file
 from engagement.video.decoding.frames import read_frames

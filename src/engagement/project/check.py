@@ -14,7 +14,7 @@ from engagement.faces.settings import HaarSettings, MtcnnSettings
 from engagement.features.settings import BackboneName, FrameCount, StreamSettings
 from engagement.project import paths
 from engagement.project.params import PARAMS, load_yaml
-from engagement.runtime.settings import Settings, validate
+from engagement.runtime.settings import Settings, capped, validate
 from engagement.training.settings import ModelSettings
 
 
@@ -91,7 +91,7 @@ class Params(Settings):
         return {
             name: stream.model_copy(
                 update={
-                    "frames": min(stream.frames, preset.frames or stream.frames),
+                    "frames": capped(stream.frames, preset.frames),
                     "backbone": stream.backbone_given(preset.backbone),
                 }
             )

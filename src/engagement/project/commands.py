@@ -8,9 +8,13 @@ from pathlib import Path
 from engagement.runtime.errors import UserError
 
 
-def run_module(*arguments: str, cwd: Path | None = None, **variables: str) -> None:
-    # DVC starts each stage with the `python` on PATH, which may not be this one.
+def child_environment(**variables: str) -> dict[str, str]:
+    """DVC starts each stage with the `python` on PATH, so this interpreter is put first there."""
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
-    environment = os.environ | {"PATH": path} | variables
+    return os.environ | {"PATH": path} | variables
+
+
+def run_module(*arguments: str, cwd: Path | None = None, **variables: str) -> None:
+    environment = child_environment(**variables)
     if subprocess.run([sys.executable, "-m", *arguments], cwd=cwd, env=environment).returncode:
         raise UserError(f"`{' '.join(arguments[:2])}` failed, for the reason above.")

@@ -16,6 +16,11 @@ class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
 
 
+def capped(count: int, cap: int | None) -> int:
+    """A setting under a preset's cap, if there is one."""
+    return count if cap is None else min(count, cap)
+
+
 def validate(kind: Any, given: Any, file: Path, under: str = "") -> Any:
     """`given` as a `kind`. It was read from `file`, at the dotted key `under`."""
     try:

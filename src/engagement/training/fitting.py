@@ -30,6 +30,7 @@ from engagement.training.settings import GradientTraining, LinearTraining, Model
 @dataclass(frozen=True)
 class Fit:
     weights: dict[str, Tensor]
+    parameters: int  # trainable
     history: list[Verdict]
     chosen: int  # an index into the history
     # From the network that had not trained on them, even when the weights are of a refit.
@@ -50,7 +51,8 @@ def fit_fold(
         final = run.fit(_up_to(settings, chosen), everything, None, f"{label} refit")
     logits = torch.from_numpy(selection["validation_logits"])
     temperature = fit_temperature(logits, fold.validation.labels) if settings.calibrate else 1.0
-    return Fit(unpack("weights", final), unpack_history(selection), chosen, logits, temperature)
+    weights, parameters = unpack("weights", final), int(final["parameters"])
+    return Fit(weights, parameters, unpack_history(selection), chosen, logits, temperature)
 
 
 def _up_to(settings: Training, chosen: int) -> Training:
@@ -104,6 +106,7 @@ class _Run:
             outcome = f"epoch {chosen + 1} of {len(history)}"
         result = pack("weights", network.state_dict()) | pack_history(history)
         result["chosen"] = np.array(chosen)
+        result["parameters"] = np.array(sum(p.numel() for p in network.parameters()))
         if validation:
             baseline = self.model.person_baseline
             logits = score_examples(network, self.reader, validation, person_baseline=baseline)

@@ -8,7 +8,6 @@ import pandas as pd
 import safetensors.torch
 
 from engagement.augmentation.stored import read_copies
-from engagement.models.registry import build_network
 from engagement.project import paths
 from engagement.runtime.errors import UserError
 from engagement.runtime.files import replace_folder, write_atomically, write_json
@@ -58,18 +57,16 @@ def train_model(name: str, model: ModelSettings, seeds: list[int], preset: str) 
 
         videos = read_videos()
         trained = table[table.split == "train"].drop_duplicates("clip_id").merge(videos)
-        shapes = reader.shapes(folds[0].train.clips[0])
-        network = build_network(model.network, shapes, len(facts.classes))
         saved = SavedModel(
             classes=facts.classes,
             ordered=facts.ordered,
             span_s=trained.span_s.median(),
             longest_span_s=videos.span_s.max(),
             streams={stream: stream_record(stream) for stream in model.streams},
-            shapes=shapes,
+            shapes=reader.shapes(folds[0].train.clips[0]),
             network=model.network,
             person_baseline=model.person_baseline,
-            parameters=sum(p.numel() for p in network.parameters() if p.requires_grad),
+            parameters=fit.parameters,
             trained_on=TrainedOn(
                 preset=preset,
                 synthetic=facts.synthetic,

@@ -13,7 +13,7 @@ from pydantic import (
 )
 
 from engagement.models.settings import NetworkSettings, PooledSettings
-from engagement.runtime.settings import Settings
+from engagement.runtime.settings import Settings, capped
 
 
 class Training(Settings):
@@ -64,7 +64,7 @@ class ModelSettings(Settings):
         return isinstance(self.training, LinearTraining) and self.training.person_baseline
 
     def with_at_most(self, epochs: int | None) -> "ModelSettings":
-        if epochs is None or not isinstance(self.training, GradientTraining):
+        if not isinstance(self.training, GradientTraining):
             return self
-        training = self.training.model_copy(update={"epochs": min(epochs, self.training.epochs)})
+        training = self.training.model_copy(update={"epochs": capped(self.training.epochs, epochs)})
         return self.model_copy(update={"training": training})

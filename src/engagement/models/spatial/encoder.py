@@ -1,5 +1,7 @@
 """ResNet-18, attention and pooling, applied to every frame."""
 
+from typing import Any
+
 from torch import Tensor, nn
 
 from engagement.models.normalise import Normalise
@@ -19,7 +21,7 @@ class FrameEncoder(nn.Module):
         super().__init__()
         self.normalise = Normalise()
         # timm rather than torchvision, which refuses to dilate ResNet-18.
-        self.resnet = timm.create_model(
+        self.resnet: Any = timm.create_model(
             "resnet18",
             num_classes=0,
             global_pool="",

@@ -15,13 +15,12 @@ from av.video.stream import VideoStream
 from engagement.video.decoding.errors import VideoError, damaged
 from engagement.video.decoding.limits import check_size
 from engagement.video.decoding.opening import open_video
-from engagement.video.decoding.packets import demux, first_keyframe
+from engagement.video.decoding.packets import demux
+from engagement.video.decoding.runs import Run, plan_runs, whole_run
 from engagement.video.decoding.timeline import Timeline, probe
 
 # Across a shorter gap, reading packets without decoding them is as cheap as a seek.
 _SEEK_GAP_PACKETS = 100
-# More than any encoder moves a frame between file order and display order.
-_REORDER_PACKETS = 32
 
 
 @dataclass(frozen=True)
@@ -58,7 +57,7 @@ def verify(path: Path) -> VideoFacts:
     with open_video(path) as (container, stream):
         # Deblocking changes pixels, which nobody looks at here, and never parsing.
         stream.codec_context.options["skip_loop_filter"] = "all"
-        run = _whole_run(timeline, np.arange(frames))
+        run = whole_run(timeline, np.arange(frames))
         packets = islice(demux(container, stream), run.start, None)
         for _ in _pick(path, stream, _decode(path, stream, packets, timeline, run), timeline, run):
             pass
@@ -66,56 +65,22 @@ def verify(path: Path) -> VideoFacts:
     return VideoFacts(frames, float(timeline.times_s[-1]), display.width, display.height)
 
 
-@dataclass(frozen=True)
-class _Run:
-    """The packets from keyframe `start` up to `stop`, which suffice for the frames `numbers`."""
-
-    start: int
-    stop: int
-    numbers: np.ndarray
-    jumps: bool
-    """It starts after the first keyframe."""
-
-
 def _chosen_frames(path: Path, timeline: Timeline, numbers: np.ndarray) -> Iterator[VideoFrame]:
     if not len(numbers):
         return
     done = 0
     try:
-        for frame in _decode_runs(path, timeline, _plan_runs(timeline, numbers), skip=True):
+        for frame in _decode_runs(path, timeline, plan_runs(timeline, numbers), skip=True):
             yield frame
             done += 1
     except VideoError:
         # Some files flag keyframes at which decoding cannot start, or misplace a seek. Decoding
         # as `verify` does reads those, and fails again on real damage.
-        yield from _decode_runs(path, timeline, [_whole_run(timeline, numbers[done:])], skip=False)
-
-
-def _whole_run(timeline: Timeline, numbers: np.ndarray) -> _Run:
-    return _Run(first_keyframe(timeline.packets), len(timeline.packets), numbers, jumps=False)
-
-
-def _plan_runs(timeline: Timeline, numbers: np.ndarray) -> list[_Run]:
-    """Group increasing frame numbers into runs, leaving out the packets that none depends on."""
-    packets, own = timeline.packets, timeline.frame_packets[numbers]
-    keyframes = np.flatnonzero(packets["keyframe"])
-    if packets["new_settings"][1:].any():
-        keyframes = keyframes[:1]
-    margin = _REORDER_PACKETS if timeline.stamped_in_file_order else 0
-    nearest = np.searchsorted(keyframes[1:], own - margin, side="right")
-    # In an open GOP, a frame stored after a keyframe but shown before it needs the previous one.
-    nearest -= (packets["tick"][keyframes[nearest]] > packets["tick"][own]) & (nearest > 0)
-    starts = np.minimum.accumulate(keyframes[nearest][::-1])[::-1]
-    stops = np.maximum.accumulate(timeline.frame_packets)[numbers] + 1 + margin
-    groups = np.split(np.arange(len(numbers)), np.flatnonzero(starts[1:] > stops[:-1]) + 1)
-    return [
-        _Run(int(starts[g[0]]), int(stops[g[-1]]), numbers[g], jumps=starts[g[0]] > keyframes[0])
-        for g in groups
-    ]
+        yield from _decode_runs(path, timeline, [whole_run(timeline, numbers[done:])], skip=False)
 
 
 def _decode_runs(
-    path: Path, timeline: Timeline, runs: list[_Run], *, skip: bool
+    path: Path, timeline: Timeline, runs: list[Run], *, skip: bool
 ) -> Iterator[VideoFrame]:
     with open_video(path) as (container, stream):
         packets, position = demux(container, stream), 0
@@ -161,7 +126,7 @@ def _decode(
     stream: VideoStream,
     packets: Iterator[Packet],
     timeline: Timeline,
-    run: _Run,
+    run: Run,
     *,
     skip: bool = False,
 ) -> Iterator[tuple[int, VideoFrame]]:
@@ -198,7 +163,7 @@ def _pick(
     stream: VideoStream,
     decoded: Iterator[tuple[int, VideoFrame]],
     timeline: Timeline,
-    run: _Run,
+    run: Run,
 ) -> Iterator[VideoFrame]:
     """A frame for each of the run's numbers. Where a packet gives none, the last stays up."""
     must_match = _frame_per_packet(stream, timeline)

@@ -19,8 +19,6 @@ from engagement.video.decoding.packets import (
     read_packet_table,
 )
 
-__all__ = ["Timeline", "VideoError", "probe"]
-
 # Far above float64's rounding over many hours, and far below any container's tick.
 _ROUNDING_S = 1e-9
 
