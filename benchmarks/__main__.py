@@ -30,13 +30,22 @@ MODULES = (
 )
 BENCHMARKS = {module.__name__.removeprefix("benchmarks."): module for module in MODULES}
 
-parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-parser.add_argument("videos", type=Path, help="the folder with java_sed/ and webcam/")
+parser = argparse.ArgumentParser(
+    prog="python -m benchmarks",
+    description=__doc__,
+    epilog="`make bench VIDEOS=...` also installs the baselines.",
+)
+parser.add_argument(
+    "videos", type=Path, metavar="VIDEOS", help="the folder with java_sed/ and webcam/"
+)
 parser.add_argument("--only", nargs="+", choices=BENCHMARKS, default=list(BENCHMARKS))
 parser.add_argument("--repeats", type=int, default=3)
 arguments = parser.parse_args()
-if not (arguments.videos / "java_sed").is_dir():
-    parser.error(f"{arguments.videos} holds no java_sed/. See docs/performance.md.")
+for pattern in ("java_sed/clips/*.mp4", "webcam/*.mp4"):
+    if not any(arguments.videos.glob(pattern)):
+        parser.error(f"VIDEOS, {arguments.videos}, holds no {pattern}. See docs/performance.md.")
+if arguments.repeats < 1:
+    parser.error("--repeats is at least 1")
 
 print(f"On {worker_count()} cores.")
 for name in arguments.only:

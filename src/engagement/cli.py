@@ -37,6 +37,23 @@ def main() -> None:
         app(prog_name="engagement")
 
 
+def _show_version(asked: bool) -> None:
+    if asked:
+        from engagement.project.template import PACKAGE, package_version
+
+        print(f"engagement {package_version()}, from {PACKAGE}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, Option("--version", callback=_show_version, help="Name the code that runs here.")
+    ] = False,
+) -> None:
+    pass
+
+
 @app.command()
 def init(
     folder: Annotated[Path, Argument(metavar="DIR")],
@@ -47,11 +64,16 @@ def init(
 ) -> None:
     """Make a git and DVC project, on the demo or on your dataset."""
     from engagement.project.scaffold import init
+    from engagement.project.template import package_version, template_files
 
     changes = init(folder, dataset=dataset, upgrade=upgrade)
-    print(f"{folder}: {len(changes.written)} files written, {len(changes.removed)} removed.")
+    counts = f"{len(changes.written)} files written, {len(changes.removed)} removed"
+    print(f"{folder}: {counts}, by engagement {package_version()}.")
     if changes.kept:
         print(f"Kept as yours, though the package's differ: {', '.join(changes.kept)}")
+    if upgrade and (sources := template_files()).keys() & changes.kept:
+        print("The other files may rely on what changed in these. Merge that into yours, from:")
+        print(*(f"  {sources[name]}" for name in changes.kept if name in sources), sep="\n")
     if dataset and "params.yaml" in changes.kept:
         print("In params.yaml, set `preset: paper` and `root: data/raw`.")
     print("Next, run `dvc repro` there, and commit.")

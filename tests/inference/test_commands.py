@@ -44,6 +44,7 @@ def test_extract_decodes_once_unless_the_frames_are_too_large_to_hold(clips, mon
 
     monkeypatch.setattr(streams, "read_frames", counted)
     both = feature_streams(find_params(), None)
+    both["face"] = both["face"].model_copy(update={"frames": 4})
     held = streams.record_streams(clips[0], both)
     assert len(started) == 1
     monkeypatch.setattr(streams, "MAX_HELD_BYTES", 1000)

@@ -1,6 +1,9 @@
+import json
+
 import pytest
 
 import engagement
+from engagement import cli
 from engagement.project import scaffold
 from engagement.project.check import check_params
 from tests.projects import REPOSITORY, Project
@@ -60,6 +63,37 @@ def test_an_upgrade_touches_only_unedited_files(monkeypatch, tmp_path):
         written=["stages/index.py"], removed=["stages/faces.py"], kept=["stages/train.py"]
     )
     assert (project / "stages/train.py").read_text() == (project / "stages/demo.py").read_text()
+
+
+def test_an_upgrade_says_where_to_merge_from(monkeypatch, tmp_path, capsys):
+    engagement.init(project := tmp_path / "project")
+    (project / "stages/train.py").write_text("mine")
+    newer_package(monkeypatch, tmp_path, ["stages/train.py"])
+    cli.init(project, upgrade=True)
+    assert f"from:\n  {REPOSITORY / 'stages/train.py'}" in capsys.readouterr().out
+
+
+def test_neither_an_older_package_nor_the_project_s_own_copy_upgrades_it(monkeypatch, tmp_path):
+    with monkeypatch.context() as newer:
+        newer.setattr(scaffold, "package_version", lambda: "0.10.0")
+        engagement.init(tmp_path)
+    monkeypatch.setattr(scaffold, "package_version", lambda: "0.9.0")
+    engagement.init(tmp_path)
+    with pytest.raises(engagement.UserError, match=r"the older 0\.9\.0"):
+        engagement.init(tmp_path, upgrade=True)
+    project, own = Project(tmp_path), {"PYTHONPATH": str(tmp_path / "src")}
+    run = project.run("engagement", "init", ".", "--upgrade", variables=own, fails=True)
+    assert "own copy of the package" in run.text
+    assert str(tmp_path / "src/engagement") in project.run("engagement", "--version").text
+
+
+def test_a_record_from_the_first_release_upgrades(tmp_path):
+    engagement.init(tmp_path)
+    record = json.loads((tmp_path / scaffold.RECORD).read_text())
+    first = {"format_version": 1, "files": record["files"]}
+    (tmp_path / scaffold.RECORD).write_text(json.dumps(first))
+    engagement.init(tmp_path, upgrade=True)
+    assert json.loads((tmp_path / scaffold.RECORD).read_text()) == record
 
 
 def test_after_an_upgrade_only_changed_stages_rerun(monkeypatch, project, tmp_path):

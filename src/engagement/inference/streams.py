@@ -1,6 +1,7 @@
 """Streams as they apply to a video outside the dataset."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -18,11 +19,11 @@ from engagement.runtime.errors import UserError
 from engagement.runtime.settings import Settings
 from engagement.runtime.weights import local_weights
 from engagement.video.decoding.frames import read_frames
-from engagement.video.decoding.timeline import probe
+from engagement.video.decoding.timeline import Timeline, probe
 from engagement.video.sampling import sample_times
 
-# Sixty frames of 1080p fit. Past this, a video is decoded again for each use.
-MAX_HELD_BYTES = 400e6
+# Sixty frames of 720p fit. Past this, a video is decoded again for each use.
+MAX_HELD_BYTES = 200e6
 
 
 class Stream(Settings):
@@ -76,19 +77,24 @@ def trained_stream(record: StreamRecord, weights: Path | None) -> Stream:
 def record_streams(video: Path, streams: dict[str, Stream]) -> Arrays:
     """Each stream's features, with its frame times and boxes in groups beside them."""
     timeline = probe(video)
-    times_s = {stream.frames: sample_times(timeline, stream.frames) for stream in streams.values()}
-
-    def decode(count: int) -> Iterator[np.ndarray]:
-        return read_frames(video, times_s[count], timeline=timeline)
-
-    fits = sum(times_s) * timeline.display.height * timeline.display.width * 3 <= MAX_HELD_BYTES
-    held = {count: list(decode(count)) for count in times_s} if fits else {}
+    times_s = {name: sample_times(timeline, stream.frames) for name, stream in streams.items()}
+    frames_at = _frame_source(video, timeline, np.unique(np.concatenate(list(times_s.values()))))
     arrays = {}
     for name, stream in streams.items():
-        count = stream.frames
-        track = stream.track(held.get(count) or decode(count))
-        arrays[name] = stream.values(held.get(count) or decode(count), track)
-        arrays[f"times_s/{name}"] = times_s[count]
+        track = stream.track(frames_at(times_s[name]))
+        arrays[name] = stream.values(frames_at(times_s[name]), track)
+        arrays[f"times_s/{name}"] = times_s[name]
         if track:
             arrays |= {f"boxes/{name}": track.boxes, f"found/{name}": track.found}
     return arrays
+
+
+def _frame_source(
+    video: Path, timeline: Timeline, all_times_s: np.ndarray
+) -> Callable[[np.ndarray], Iterator[np.ndarray]]:
+    """A function from some of these times to their frames."""
+    decode = partial(read_frames, video, timeline=timeline)
+    if len(all_times_s) * timeline.display.height * timeline.display.width * 3 > MAX_HELD_BYTES:
+        return decode
+    held = dict(zip(all_times_s, decode(all_times_s), strict=True))
+    return lambda times_s: (held[time_s] for time_s in times_s)

@@ -11,6 +11,8 @@ from matplotlib.patches import Patch
 from engagement.inference.pictures import PLAIN_TEXT, demo_notice, save_figure
 from engagement.training.saved import SavedModel
 
+SHORTEST_S = 0.1  # a video of one frame has no length
+
 
 def save_timeline(path: Path, video: Path, windows: pd.DataFrame, model: SavedModel) -> None:
     """The label, the class probabilities and the face rate of each window of one video."""
@@ -19,6 +21,7 @@ def save_timeline(path: Path, video: Path, windows: pd.DataFrame, model: SavedMo
     midpoints = (centres[1:] + centres[:-1]) / 2
     lefts = np.maximum(windows.start_s, np.r_[0, midpoints])
     widths = np.minimum(windows.end_s, np.r_[midpoints, np.inf]) - lefts
+    widths = np.maximum(widths, SHORTEST_S * (len(windows) == 1))
     count = len(model.classes)
     palette = mpl.colormaps["viridis" if model.ordered else "tab10" if count <= 10 else "turbo"]
     is_gradient = model.ordered or count > 10
@@ -36,12 +39,14 @@ def save_timeline(path: Path, video: Path, windows: pd.DataFrame, model: SavedMo
             stacked = stacked + share
         keys = [Patch(color=colour) for colour in colours]
         shares.legend(keys[::-1], model.classes[::-1], loc="upper left", bbox_to_anchor=(1, 1))
-        if windows.label.isna().all():
-            labels.text(0.5, 0.5, "No face was found", ha="center", transform=labels.transAxes)
+        if (empty := windows.label.isna().to_numpy()).any():
+            shade = {"color": "0.9", "label": "No face"}
+            labels.barh((count - 1) / 2, widths[empty], count + 0.2, lefts[empty], **shade)
+            labels.legend(loc="upper left", bbox_to_anchor=(1, 1))
         faces.bar(lefts, windows.face_rate, widths, align="edge", color="grey")
         labels.set_yticks(range(count), model.classes)
-        labels.set(ylabel="Label (none without a face)", ylim=(-0.6, count - 0.4))
+        labels.set(ylabel="Label", ylim=(-0.6, count - 0.4))
         shares.set(ylabel="Probability", ylim=(0, 1))
         faces.set(ylabel="Face rate", ylim=(0, 1), xlabel="Seconds")
-        faces.set_xlim(0, max(windows.end_s.max(), 0.1))
+        faces.set_xlim(0, max(windows.end_s.max(), SHORTEST_S))
         save_figure(figure, path, video)

@@ -7,7 +7,8 @@ import subprocess
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from engagement.project.template import template_files
+from engagement.datasets.names import natural_key
+from engagement.project.template import PACKAGE, package_version, template_files
 from engagement.runtime.environment import PROJECT_MARK
 from engagement.runtime.errors import UserError
 from engagement.runtime.files import hash_file, write_atomically, write_json
@@ -43,7 +44,11 @@ def init(
     No file of the user's is overwritten. `upgrade` refreshes the files that they have not edited.
     """
     folder = Path(folder)
-    recorded = _read_record(folder, upgrade=upgrade)
+    recorded, version = _read_record(folder, upgrade=upgrade)
+    if upgrade:
+        _check_upgrade(folder, version)
+    if upgrade or not recorded:
+        version = package_version()
     contents = {name: file.read_bytes() for name, file in template_files().items()}
     contents["README.md"] = README
     hashes = {name: hashlib.sha256(content).hexdigest() for name, content in contents.items()}
@@ -74,7 +79,9 @@ def init(
             record[name] = hashes[name]
         elif dataset or recorded.get(name) != hashes[name]:
             changes.kept.append(name)
-    write_json(folder / RECORD, {"format_version": FORMAT_VERSION, "files": record})
+    write_json(
+        folder / RECORD, {"format_version": FORMAT_VERSION, "version": version, "files": record}
+    )
     if not (folder / ".git").exists():
         subprocess.run(["git", "init", "--quiet", "--initial-branch=main"], cwd=folder, check=True)
     if ".gitignore" in changes.kept:
@@ -91,12 +98,26 @@ def _exclude_from_git(folder: Path, rules: bytes) -> None:
         write_atomically(file, present, b"\n", rules)
 
 
-def _read_record(folder: Path, *, upgrade: bool) -> dict[str, str]:
+def _check_upgrade(folder: Path, version: str | None) -> None:
+    if PACKAGE.resolve() == (folder / "src/engagement").resolve():
+        raise UserError(
+            f"This environment runs {folder}'s own copy of the package, so there is nothing to "
+            "upgrade from. Run the command from an environment with the new package installed."
+        )
+    if version and natural_key(version) > natural_key(package_version()):
+        raise UserError(
+            f"{folder} is at {version}, and this package is the older {package_version()}. "
+            "Install a newer one."
+        )
+
+
+def _read_record(folder: Path, *, upgrade: bool) -> tuple[dict[str, str], str | None]:
+    """Each file's hash, and the package's version if that was recorded."""
     path = folder / RECORD
     if not path.exists():
         if upgrade:
             raise UserError(f"{path} is missing. Name a folder that `engagement init` made.")
-        return {}
+        return {}, None
     try:
         record = json.loads(path.read_bytes())
         files: dict[str, str] = record["files"]
@@ -104,7 +125,9 @@ def _read_record(folder: Path, *, upgrade: bool) -> dict[str, str]:
             raise UserError(f"{path} was written by a newer engagement. Upgrade the package.")
     except (ValueError, KeyError, TypeError) as error:
         raise UserError(f"{path} is damaged. Restore it from git.") from error
-    return {name: sha256 for name, sha256 in files.items() if _is_inside(name)}
+    return {name: sha256 for name, sha256 in files.items() if _is_inside(name)}, record.get(
+        "version"
+    )
 
 
 def _is_inside(name: str) -> bool:

@@ -1,5 +1,6 @@
 """The files that make a project. The repository's own are the only copy."""
 
+import tomllib
 from pathlib import Path
 
 PACKAGE = Path(__file__).parents[1]
@@ -38,3 +39,9 @@ def template_files() -> dict[str, Path]:
         for file in (sorted(place.rglob("*")) if place.is_dir() else [place])
         if file.is_file() and file.suffix != ".pyc"
     }
+
+
+def package_version() -> str:
+    """Of the code that is running, which may be a project's copy rather than the installed one."""
+    with (template_folder() / "pyproject.toml").open("rb") as file:
+        return str(tomllib.load(file)["project"]["version"])

@@ -1,7 +1,5 @@
 """ResNet-18, attention and pooling, applied to every frame."""
 
-from typing import Any
-
 from torch import Tensor, nn
 
 from engagement.models.normalise import Normalise
@@ -21,7 +19,7 @@ class FrameEncoder(nn.Module):
         super().__init__()
         self.normalise = Normalise()
         # timm rather than torchvision, which refuses to dilate ResNet-18.
-        self.resnet: Any = timm.create_model(
+        self.resnet = timm.create_model(
             "resnet18",
             num_classes=0,
             global_pool="",
@@ -29,7 +27,7 @@ class FrameEncoder(nn.Module):
             zero_init_last=False,
         )
         # ReLU and max pooling commute, and in this order ReLU meets a quarter of the values.
-        self.resnet.maxpool = nn.Sequential(self.resnet.maxpool, self.resnet.act1)
+        self.resnet.maxpool = nn.Sequential(self.resnet.get_submodule("maxpool"), nn.ReLU(True))
         self.resnet.act1 = nn.Identity()
         self.attention = ATTENTIONS[attention](RESNET_CHANNELS)
         self.pooling = pooling
