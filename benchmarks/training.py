@@ -19,9 +19,9 @@ from torch import nn
 from torch.utils.flop_counter import FlopCounterMode
 
 from benchmarks.measuring import matrix_product_gflops, print_table, spread
+from engagement.models.products import TokenLinear
 from engagement.models.registry import build_network
 from engagement.models.spatial.attention import DilatedDepthwise
-from engagement.models.temporal.token_linear import TokenLinear
 from engagement.project.check import check_params
 from engagement.runtime.environment import devices
 from engagement.runtime.torch_setup import set_up_torch

@@ -2,10 +2,10 @@ import pytest
 import torch
 from torch import nn
 
+from engagement.models.products import TokenLinear
 from engagement.models.temporal.modern_tcn import Block, GroupedPointwise
 from engagement.models.temporal.registry import TEMPORAL_NETWORKS
 from engagement.models.temporal.settings import ModernTcnSettings, TransformerSettings
-from engagement.models.temporal.token_linear import TokenLinear
 from engagement.models.temporal.transformers import EncoderLayer
 from tests.models.networks import assert_close, build, clips
 

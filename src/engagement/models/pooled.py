@@ -11,7 +11,8 @@ from engagement.models.settings import PooledSettings, Statistic
 # Each maps (batch, frames, width) to (batch, width), and is finite for a single frame.
 STATISTICS: dict[Statistic, Callable[[Tensor], Tensor]] = {
     "mean": lambda stream: stream.mean(1),
-    "std": lambda stream: stream.std(1, correction=0),
+    # Torch's own `std` takes several times as long on a CPU.
+    "std": lambda stream: (stream - stream.mean(1, keepdim=True)).square().mean(1).sqrt(),
     "max": lambda stream: stream.amax(1),
     "min": lambda stream: stream.amin(1),
     "delta": lambda stream: stream.diff(dim=1).abs().sum(1) / max(stream.shape[1] - 1, 1),

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from engagement.models.pooled import PooledNetwork
+from engagement.models.products import linear
 from engagement.training.examples import Examples, Reader
 from engagement.training.objective import Objective, Verdict
 from engagement.training.scoring import summarise
@@ -38,7 +39,7 @@ def fit_linear(
     history, fits = [], []
     for penalty in settings.penalties:
         weight, bias = _minimise(objective, inputs, labels, penalty, weight, bias)
-        loss = float(objective.loss(inputs @ weight.T + bias, labels))
+        loss = float(objective.loss(linear(inputs, weight, bias), labels))
         # Standardisation is folded in, so the network is one linear layer.
         fit = {"weight": weight / spread, "bias": bias - (weight / spread) @ centre}
         fits.append(fit)
@@ -72,7 +73,7 @@ def _minimise(
 
     def evaluate() -> Tensor:
         solver.zero_grad()
-        total = objective.loss(inputs @ weight.T + bias, labels)
+        total = objective.loss(linear(inputs, weight, bias), labels)
         total = total + penalty / 2 * weight.square().sum()
         total.backward()
         return total.detach()

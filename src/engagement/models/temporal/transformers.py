@@ -6,13 +6,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from engagement.models.products import TokenLinear
 from engagement.models.temporal.base import TemporalNetwork
 from engagement.models.temporal.settings import (
     EncoderSettings,
     PatchTstSettings,
     TransformerSettings,
 )
-from engagement.models.temporal.token_linear import TokenLinear
 
 
 class Transformer(TemporalNetwork):

@@ -1,4 +1,4 @@
-"""A linear layer that a CPU computes with oneDNN.
+"""Large matrix products, which a CPU computes with oneDNN.
 
 Torch sends products to MKL, which runs at half the speed on AMD processors with AVX-512.
 """
@@ -9,14 +9,18 @@ import torch
 from torch import Tensor, nn
 
 
+def linear(rows: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    """(n, inputs) to (n, outputs), as torch's `linear`."""
+    if rows.is_cpu and torch.backends.mkldnn.is_available():
+        return _Linear.apply(rows, weight, bias)
+    return nn.functional.linear(rows, weight, bias)
+
+
 class TokenLinear(nn.Linear):
     """nn.Linear on (batch, tokens, width)."""
 
     def forward(self, tokens: Tensor) -> Tensor:
-        if not (tokens.is_cpu and torch.backends.mkldnn.is_available()):
-            return super().forward(tokens)
-        rows = _Linear.apply(tokens.flatten(0, 1), self.weight, self.bias)
-        return rows.unflatten(0, tokens.shape[:2])
+        return linear(tokens.flatten(0, 1), self.weight, self.bias).unflatten(0, tokens.shape[:2])
 
 
 class _Linear(torch.autograd.Function):
