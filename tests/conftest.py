@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,9 @@ for name in ("ENGAGEMENT_SCHEDULER", "ENGAGEMENT_CACHE", "DVC_ROOT"):
     os.environ.pop(name, None)
 os.environ |= {"OMP_NUM_THREADS": "1", "ENGAGEMENT_WORKERS": "1", "DVC_NO_ANALYTICS": "1"}
 os.environ.setdefault("ENGAGEMENT_DEVICE", "cpu")
+
+# A script's background jobs inherit an ignored Ctrl-C, which the stages under test must receive.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
