@@ -8,12 +8,12 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 
 from engagement.datasets.labels import label_key
-from engagement.datasets.listing import Clip
+from engagement.datasets.listing import Entry
 from engagement.datasets.names import id_key, usual_spellings, without_decimals
 from engagement.runtime.errors import UserError
 
 
-def with_subjects(clips: list[Clip], pattern: str | None) -> list[Clip]:
+def with_subjects(clips: list[Entry], pattern: str | None) -> list[Entry]:
     """The clips with subjects taken from `pattern`, if given, and spelled one way each."""
     subjects = [
         without_decimals(_search(pattern, clip) if pattern else clip.subject) for clip in clips
@@ -25,7 +25,7 @@ def with_subjects(clips: list[Clip], pattern: str | None) -> list[Clip]:
     ]
 
 
-def check_subjects(clips: list[Clip], pattern: str | None) -> None:
+def check_subjects(clips: list[Entry], pattern: str | None) -> None:
     """Either every clip has a subject or none has: an unknown person could be in any split."""
     unknown = [clip for clip in clips if not clip.subject]
     if unknown and pattern:
@@ -40,9 +40,9 @@ def check_subjects(clips: list[Clip], pattern: str | None) -> None:
         )
 
 
-def without_repeats(clips: list[Clip], *, compare_splits: bool) -> list[Clip]:
+def without_repeats(clips: list[Entry], *, compare_splits: bool) -> list[Entry]:
     """One clip per video. Rows that name the same video must agree."""
-    first: dict[str, Clip] = {}
+    first: dict[str, Entry] = {}
     for clip in clips:
         other = first.setdefault(clip.path or clip.name, clip)
         for what, values, differ in (
@@ -80,7 +80,7 @@ def _id_choices(path: str) -> list[str]:
     return [*names, f"{names[-1]}_{pure.suffix[1:]}", f"{names[-1]}_{digest}"]
 
 
-def _search(pattern: str, clip: Clip) -> str:
+def _search(pattern: str, clip: Entry) -> str:
     path = PurePosixPath(unicodedata.normalize("NFC", clip.path or clip.name))
     match = re.search(pattern, path.name) or re.search(pattern, str(path))
     return (match[match.re.groups] or "") if match else ""

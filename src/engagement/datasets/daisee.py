@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
 from engagement.datasets.labels import label_key
-from engagement.datasets.listing import Clip, Listing
+from engagement.datasets.listing import Entry, Listing
 from engagement.datasets.names import some, split_named
 from engagement.datasets.settings import SPLITS, Columns, DatasetSettings, Split
 from engagement.datasets.sheets import read_sheets
@@ -75,7 +75,7 @@ def read_daisee(tree: Tree, dataset: DatasetSettings) -> Listing:
     """Reads the three split files. AllLabels.csv is not their union, and is not the benchmark."""
     columns = Columns(file="ClipID", label=dataset.target)
     unnamed = {"file": 0, "label": 1 + TARGETS.index(dataset.target)}
-    clips: list[Clip] = []
+    clips: list[Entry] = []
     notes: list[str] = []
     differences: list[str] = []
     for split in SPLITS:
@@ -119,7 +119,7 @@ def _subject_folder(video: str) -> str:
     return path.parent.parent.name if path.parent.name == path.stem else ""
 
 
-def _checked(clip: Clip) -> Clip:
+def _checked(clip: Entry) -> Entry:
     """The clip with its subject, once its level is known to be one of DAiSEE's."""
     if clip.label and label_key(clip.label) not in LEVELS:
         raise UserError(
@@ -131,7 +131,7 @@ def _checked(clip: Clip) -> Clip:
     return replace(clip, subject=_subject_folder(path) or PurePosixPath(path).stem[:6])
 
 
-def _differences(split: Split, clips: list[Clip], sha256: str, target: str) -> list[str]:
+def _differences(split: Split, clips: list[Entry], sha256: str, target: str) -> list[str]:
     official = OFFICIAL[split]
     levels = Counter(label_key(clip.label) for clip in clips)
     comparisons = {

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from posixpath import commonpath
 
-from engagement.datasets.listing import Clip, Listing
+from engagement.datasets.listing import Entry, Listing
 from engagement.datasets.names import some, split_named, tidy
 from engagement.datasets.settings import DatasetSettings
 from engagement.datasets.tree import Tree
@@ -29,7 +29,7 @@ def read_folders(tree: Tree, dataset: DatasetSettings) -> Listing:
     shared = commonpath(["/".join(path) for path in folders.values() if path] or [""])
     depth = shared.count("/") + 1 if shared else 0
     clips = [
-        Clip(video, video, video, tidy(path[depth]), split=splits.get(video, ""))
+        Entry(video, video, video, tidy(path[depth]), split=splits.get(video, ""))
         for video, path in folders.items()
         if len(path) > depth
     ]

@@ -1,17 +1,17 @@
 """Each clip's split in each fold, and the checks that nothing leaks from one split to another."""
 
-from engagement.datasets.listing import Clip
+from engagement.datasets.listing import Entry
 from engagement.datasets.names import some
 from engagement.datasets.settings import SPLITS, SplitSettings
-from engagement.datasets.splits import Fold, carve, cross_validate
+from engagement.datasets.splits import Assignment, carve, cross_validate
 from engagement.runtime.errors import UserError
 
 
-def check_given_splits(clips: list[Clip]) -> None:
+def check_given_splits(clips: list[Entry]) -> None:
     """If any clip has a split, all must have one, and no subject may have two."""
     if not any(clip.split for clip in clips):
         return
-    first_in_split: dict[str, dict[str, Clip]] = {}
+    first_in_split: dict[str, dict[str, Entry]] = {}
     for clip in clips:
         if clip.split not in SPLITS:
             state = f"the split {clip.split!r} is unknown" if clip.split else "there is no split"
@@ -34,8 +34,8 @@ def check_given_splits(clips: list[Clip]) -> None:
 
 
 def assign_folds(
-    clips: dict[str, Clip], groups: dict[str, str], given: set[str], splits: SplitSettings
-) -> list[Fold]:
+    clips: dict[str, Entry], groups: dict[str, str], given: set[str], splits: SplitSettings
+) -> list[Assignment]:
     """Each fold's split for every path in `groups`. `given` are the splits that the data names."""
     if splits.folds > 1:
         folds = cross_validate(groups.values(), splits)
@@ -54,7 +54,7 @@ def identical_videos(hashes: dict[str, str]) -> list[list[str]]:
     return [copies for copies in paths.values() if len(copies) > 1]
 
 
-def check_filled(folds: list[Fold], labels: dict[str, str]) -> None:
+def check_filled(folds: list[Assignment], labels: dict[str, str]) -> None:
     """Every split of every fold must hold one of the clips in `labels`."""
     for number, fold in enumerate(folds):
         filled = {fold[path] for path in labels}
@@ -65,7 +65,7 @@ def check_filled(folds: list[Fold], labels: dict[str, str]) -> None:
             )
 
 
-def check_copies(copies: list[list[str]], folds: list[Fold], labels: dict[str, str]) -> None:
+def check_copies(copies: list[list[str]], folds: list[Assignment], labels: dict[str, str]) -> None:
     """Identical videos must share their split, and their label if `labels` has them."""
     for paths in copies:
         for number, fold in enumerate(folds):
@@ -82,7 +82,7 @@ def check_copies(copies: list[list[str]], folds: list[Fold], labels: dict[str, s
 
 
 def notes_on_splits(
-    given: set[str], clips: list[Clip], splits: SplitSettings, *, has_subjects: bool
+    given: set[str], clips: list[Entry], splits: SplitSettings, *, has_subjects: bool
 ) -> list[str]:
     unit = "subject" if has_subjects else "clip"
     notes = []
@@ -104,7 +104,9 @@ def notes_on_splits(
     return notes
 
 
-def notes_on_classes(classes: list[str], labels: dict[str, str], folds: list[Fold]) -> list[str]:
+def notes_on_classes(
+    classes: list[str], labels: dict[str, str], folds: list[Assignment]
+) -> list[str]:
     notes = []
     for number, fold in enumerate(folds):
         present = {(fold[path], label) for path, label in labels.items()}
@@ -115,5 +117,5 @@ def notes_on_classes(classes: list[str], labels: dict[str, str], folds: list[Fol
     return notes
 
 
-def _of_fold(number: int, folds: list[Fold]) -> str:
+def _of_fold(number: int, folds: list[Assignment]) -> str:
     return f" of fold {number}" if len(folds) > 1 else ""

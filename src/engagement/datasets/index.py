@@ -20,7 +20,7 @@ from engagement.datasets.folds import (
     notes_on_splits,
 )
 from engagement.datasets.labels import find_classes, label_key, notes_on_unused_labels
-from engagement.datasets.listing import Clip, Listing
+from engagement.datasets.listing import Entry, Listing
 from engagement.datasets.names import some
 from engagement.datasets.settings import DatasetSettings, SplitSettings
 from engagement.datasets.table import find_tables, read_tables
@@ -162,8 +162,8 @@ def _read(tree: Tree, dataset: DatasetSettings) -> Listing:
 
 
 def _select(
-    listed: list[Clip], tree: Tree, dataset: DatasetSettings
-) -> tuple[list[Clip], list[LeftOut]]:
+    listed: list[Entry], tree: Tree, dataset: DatasetSettings
+) -> tuple[list[Entry], list[LeftOut]]:
     """The clips whose labels are not dropped, and all that is left out before a video is opened."""
     dropped = set(map(label_key, dataset.drop_labels))
     labelled = {clip.path for clip in listed}

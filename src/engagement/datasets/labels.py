@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from itertools import chain, groupby
 
-from engagement.datasets.listing import Clip
+from engagement.datasets.listing import Entry
 from engagement.datasets.names import comparable, natural_key, some, usual_spellings
 from engagement.datasets.settings import DatasetSettings
 from engagement.runtime.errors import UserError
@@ -26,7 +26,7 @@ def label_key(label: str) -> str:
     return comparable(label).removesuffix(".") if number is None else f"{number:.12g}"
 
 
-def find_classes(clips: list[Clip], dataset: DatasetSettings, levels: list[str]) -> Classes:
+def find_classes(clips: list[Entry], dataset: DatasetSettings, levels: list[str]) -> Classes:
     """The classes of the clips that are kept. `levels` are those that the format declares."""
     dropped = set(map(label_key, dataset.drop_labels))
     members = [(member, name) for name, group in dataset.merge_labels.items() for member in group]
@@ -69,7 +69,7 @@ def find_classes(clips: list[Clip], dataset: DatasetSettings, levels: list[str])
     return Classes(sorted(set(by_key.values()), key=natural_key), False, by_key)
 
 
-def notes_on_unused_labels(clips: list[Clip], dataset: DatasetSettings) -> list[str]:
+def notes_on_unused_labels(clips: list[Entry], dataset: DatasetSettings) -> list[str]:
     """A label in the settings that matches nothing is probably misspelt."""
     used = {label_key(clip.label) for clip in clips}
     named = chain(dataset.drop_labels, *dataset.merge_labels.values())

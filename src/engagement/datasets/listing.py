@@ -7,7 +7,7 @@ Format = Literal["daisee", "table", "folders"]
 
 
 @dataclass(frozen=True)
-class Clip:
+class Entry:
     """One row of a label table, or one video in a class folder."""
 
     name: str  # as the dataset writes it
@@ -21,7 +21,7 @@ class Clip:
 @dataclass(frozen=True)
 class Listing:
     format: Format
-    clips: list[Clip]
+    clips: list[Entry]
     notes: list[str] = field(default_factory=list)
     levels: list[str] = field(default_factory=list)  # the labels in order, if the format fixes them
     official: bool = False  # the label files are those of DAiSEE's release

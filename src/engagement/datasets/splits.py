@@ -10,10 +10,10 @@ from engagement.datasets.names import id_key, natural_key
 from engagement.datasets.settings import SplitSettings
 from engagement.runtime.errors import UserError
 
-Fold = dict[str, str]  # the split of each group, or of each clip
+Assignment = dict[str, str]  # the split of each group, or of each clip
 
 
-def cross_validate(groups: Iterable[str], settings: SplitSettings) -> list[Fold]:
+def cross_validate(groups: Iterable[str], settings: SplitSettings) -> list[Assignment]:
     """Fold i tests on part i of the groups, validates on the next part and trains on the rest."""
     names, count = _in_order(groups, settings), settings.folds
     if len(names) < count:
@@ -31,7 +31,7 @@ def cross_validate(groups: Iterable[str], settings: SplitSettings) -> list[Fold]
     ]
 
 
-def carve(groups: Iterable[str], wanted: list[str], settings: SplitSettings) -> Fold:
+def carve(groups: Iterable[str], wanted: list[str], settings: SplitSettings) -> Assignment:
     """Gives each wanted split its share of the groups, and the rest to train."""
     names = _in_order(groups, settings)
     total = len(names)
@@ -41,7 +41,7 @@ def carve(groups: Iterable[str], wanted: list[str], settings: SplitSettings) -> 
             f"clips, but there are {total}, so a split would be empty. Add more, or give each "
             "clip's split in the label table."
         )
-    fold: Fold = {}
+    fold: Assignment = {}
     for still_to_come, split in reversed(list(enumerate(wanted))):
         size = min(max(1, round(total * getattr(settings, split))), len(names) - still_to_come - 1)
         fold |= dict.fromkeys(names[-size:], split)

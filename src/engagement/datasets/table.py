@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from engagement.datasets.columns import Places, find_header
-from engagement.datasets.listing import Clip, Listing
+from engagement.datasets.listing import Entry, Listing
 from engagement.datasets.names import comparable, id_key, is_blank, some, split_named
 from engagement.datasets.settings import SPLITS, Columns, DatasetSettings, Split
 from engagement.datasets.sheets import Row, read_sheets
@@ -26,7 +26,7 @@ class LabelFile:
     split: str
     split_names: Mapping[str, Split]
 
-    def clip(self, row: Row, places: Places) -> Clip:
+    def clip(self, row: Row, places: Places) -> Entry:
         name, label, subject, split = (
             row.cell(places.get(role)) for role in ("file", "label", "subject", "split")
         )
@@ -37,11 +37,11 @@ class LabelFile:
         ]
         path = self.tree.find_video(name, table=self.table, source=row.source, homes=homes)
         label, subject, split = ("" if is_blank(text) else text for text in (label, subject, split))
-        return Clip(name, row.source, path, label, subject, split)
+        return Entry(name, row.source, path, label, subject, split)
 
     def read(
         self, rows: list[Row], columns: Columns, unnamed: Places | None, note: Callable[[str], None]
-    ) -> list[Clip]:
+    ) -> list[Entry]:
         """The clips in `rows`. `unnamed` gives the columns of a table without a known header."""
         if found := find_header(rows, columns):
             number, places = found
@@ -85,7 +85,7 @@ def read_tables(tree: Tree, dataset: DatasetSettings, tables: Mapping[str, str])
     columns = dataset.columns
     if columns.label is None and dataset.target != "engagement":
         columns = columns.model_copy(update={"label": dataset.target})
-    clips: list[Clip] = []
+    clips: list[Entry] = []
     notes = [f"Labels are from {some(list(tables.values()))}."]
     for split, name in tables.items():
         table = inside_root(name, "dataset.label_files")

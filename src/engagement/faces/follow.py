@@ -10,7 +10,7 @@ from engagement.faces.detector import Detector
 from engagement.faces.people import (
     MIN_PRESENCE,
     OPENING_SHARE,
-    Run,
+    Appearance,
     Sightings,
     choose_person,
     typical_side_px,
@@ -70,7 +70,7 @@ class _Follower:
     def __init__(self, search: ClipSearch) -> None:
         self._search = search
         self._frame_count = len(search.images)
-        self._runs: list[Run] = []
+        self._runs: list[Appearance] = []
         self._person: Sightings = {}
 
     def follow(self) -> Sightings:
@@ -113,7 +113,7 @@ class _Follower:
         frames = np.array(sorted(sightings))
         for run in np.split(frames, np.flatnonzero(np.diff(frames) > 1) + 1):
             run_sightings = {frame: sightings[frame] for frame in run.tolist()}
-            self._runs.append(Run.describe(run_sightings, self._search.images))
+            self._runs.append(Appearance.describe(run_sightings, self._search.images))
         self._person = choose_person(self._runs, self._frame_count)
 
     def _walk(self, frames: range, box: np.ndarray) -> Sightings:

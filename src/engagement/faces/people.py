@@ -20,7 +20,7 @@ OPENING_SHARE = 0.25  # of the clip
 
 
 @dataclass(frozen=True)
-class Run:
+class Appearance:
     """One face in consecutive frames."""
 
     sightings: Sightings
@@ -42,7 +42,7 @@ class Run:
         return cls(sightings, look / max(float(np.linalg.norm(look)), 1e-6), moves)
 
 
-def choose_person(runs: list[Run], frame_count: int) -> Sightings:
+def choose_person(runs: list[Appearance], frame_count: int) -> Sightings:
     """The largest of the people who stay a while and are there from about the start."""
     people = _join_runs([run for run in runs if run.moves] or runs)
     if not people:
@@ -57,7 +57,7 @@ def typical_side_px(sightings: Sightings) -> float:
     return float(np.median(sides(np.array(list(sightings.values())))))
 
 
-def _join_runs(runs: list[Run]) -> list[Sightings]:
+def _join_runs(runs: list[Appearance]) -> list[Sightings]:
     """Join the most alike runs first. Faces seen in the same frame are never one person."""
     owners = list(range(len(runs)))
     people = {owner: dict(run.sightings) for owner, run in enumerate(runs)}
@@ -70,7 +70,7 @@ def _join_runs(runs: list[Run]) -> list[Sightings]:
     return list(people.values())
 
 
-def _distance(first: Run, second: Run) -> float:
+def _distance(first: Appearance, second: Appearance) -> float:
     """How unlikely it is that one run continues the other, by place, size and look."""
     earlier, later = sorted([first.sightings, second.sightings], key=min)
     ends = np.array([earlier[max(earlier)], later[min(later)]])

@@ -16,7 +16,7 @@ from engagement.video.decoding.errors import VideoError, damaged
 from engagement.video.decoding.limits import check_size
 from engagement.video.decoding.opening import open_video
 from engagement.video.decoding.packets import demux
-from engagement.video.decoding.runs import Run, plan_runs, whole_run
+from engagement.video.decoding.runs import PacketRun, plan_runs, whole_run
 from engagement.video.decoding.timeline import Timeline, probe
 
 # Across a shorter gap, reading packets without decoding them is as cheap as a seek.
@@ -80,7 +80,7 @@ def _chosen_frames(path: Path, timeline: Timeline, numbers: np.ndarray) -> Itera
 
 
 def _decode_runs(
-    path: Path, timeline: Timeline, runs: list[Run], *, skip: bool
+    path: Path, timeline: Timeline, runs: list[PacketRun], *, skip: bool
 ) -> Iterator[VideoFrame]:
     with open_video(path) as (container, stream):
         packets, position = demux(container, stream), 0
@@ -126,7 +126,7 @@ def _decode(
     stream: VideoStream,
     packets: Iterator[Packet],
     timeline: Timeline,
-    run: Run,
+    run: PacketRun,
     *,
     skip: bool = False,
 ) -> Iterator[tuple[int, VideoFrame]]:
@@ -163,7 +163,7 @@ def _pick(
     stream: VideoStream,
     decoded: Iterator[tuple[int, VideoFrame]],
     timeline: Timeline,
-    run: Run,
+    run: PacketRun,
 ) -> Iterator[VideoFrame]:
     """A frame for each of the run's numbers. Where a packet gives none, the last stays up."""
     must_match = _frame_per_packet(stream, timeline)

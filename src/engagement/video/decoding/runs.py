@@ -12,7 +12,7 @@ _REORDER_PACKETS = 32
 
 
 @dataclass(frozen=True)
-class Run:
+class PacketRun:
     """The packets from keyframe `start` up to `stop`, which suffice for the frames `numbers`."""
 
     start: int
@@ -22,11 +22,11 @@ class Run:
     """It starts after the first keyframe."""
 
 
-def whole_run(timeline: Timeline, numbers: np.ndarray) -> Run:
-    return Run(first_keyframe(timeline.packets), len(timeline.packets), numbers, jumps=False)
+def whole_run(timeline: Timeline, numbers: np.ndarray) -> PacketRun:
+    return PacketRun(first_keyframe(timeline.packets), len(timeline.packets), numbers, jumps=False)
 
 
-def plan_runs(timeline: Timeline, numbers: np.ndarray) -> list[Run]:
+def plan_runs(timeline: Timeline, numbers: np.ndarray) -> list[PacketRun]:
     """Group increasing frame numbers into runs, leaving out the packets that none depends on."""
     packets, own = timeline.packets, timeline.frame_packets[numbers]
     keyframes = np.flatnonzero(packets["keyframe"])
@@ -40,6 +40,8 @@ def plan_runs(timeline: Timeline, numbers: np.ndarray) -> list[Run]:
     stops = np.maximum.accumulate(timeline.frame_packets)[numbers] + 1 + margin
     groups = np.split(np.arange(len(numbers)), np.flatnonzero(starts[1:] > stops[:-1]) + 1)
     return [
-        Run(int(starts[g[0]]), int(stops[g[-1]]), numbers[g], jumps=starts[g[0]] > keyframes[0])
+        PacketRun(
+            int(starts[g[0]]), int(stops[g[-1]]), numbers[g], jumps=starts[g[0]] > keyframes[0]
+        )
         for g in groups
     ]
