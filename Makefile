@@ -1,22 +1,23 @@
-PYTHON ?= python3
-BIN := $(CURDIR)/.venv/bin
-# DVC runs each stage with the `python` on PATH.
-export PATH := $(BIN):$(PATH)
+PACKAGE := --constraint constraints.txt --editable .
+PIN := pyproject.toml
+# `make repro` and `make install`. A project gets this file as its Makefile.
+include project.mk
 
-.PHONY: repro test test-slow bench gpu install
-
-repro: install
-	@test -e .git || git init --quiet
-	"$(BIN)/dvc" repro
+.PHONY: test test-slow steps bench gpu
 
 test: .venv/dev-installed
 	"$(BIN)/ruff" check
 	"$(BIN)/ruff" format --check
 	"$(BIN)/mypy"
+	"$(BIN)/lint-imports" --no-cache
 	"$(BIN)/pytest" --numprocesses 2 --dist loadgroup
 
 test-slow: .venv/dev-installed
 	"$(BIN)/pytest" -m slow
+
+# Refreshes the table of steps. RAISE names steps whose results changed in a way that it cannot see.
+steps: .venv/dev-installed
+	"$(BIN)/python" -m tests.released.steps $(RAISE)
 
 # VIDEOS names a folder of real videos: see docs/performance.md.
 bench: .venv/dev-installed .venv/baselines
@@ -25,13 +26,6 @@ bench: .venv/dev-installed .venv/baselines
 gpu: .venv/dev-installed
 	ENGAGEMENT_DEVICE=cuda "$(BIN)/pytest" -m gpu
 	ENGAGEMENT_DEVICE=cuda "$(BIN)/python" -m benchmarks.gpu
-
-install: .venv/installed
-
-.venv/installed: pyproject.toml constraints.txt
-	test -d .venv || $(PYTHON) -m venv .venv
-	"$(BIN)/pip" install --quiet --constraint constraints.txt --editable .
-	@touch $@
 
 .venv/dev-installed: .venv/installed
 	"$(BIN)/pip" install --quiet --constraint constraints.txt --editable ".[dev]"

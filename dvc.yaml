@@ -1,12 +1,25 @@
-# Each stage lists the code and the params that it uses, and a test holds it to that.
-# docs/architecture.md explains the stages.
+# The first stage writes a fingerprint of each other stage's code, in data/code. So a stage runs
+# again when code that it can run has changed, and not otherwise.
+vars:
+  - .engagement.json:package # the pinned wheel's folder or, in the repository, src
+
 stages:
+  code:
+    cmd: python -m stages.code
+    deps:
+      - ${package}
+      - plugins
+      - stages/code.py
+    params:
+      - params.yaml:
+    outs:
+      - data/code
+
   demo:
     cmd: python -m stages.demo
     deps:
       - stages/demo.py
-      - src/engagement/datasets/demo.py
-      - src/engagement/datasets/demo_settings.py
+      - data/code/demo.json
     params:
       - demo
     outs:
@@ -17,27 +30,7 @@ stages:
     deps:
       - ${dataset.root}
       - stages/index.py
-      - src/engagement/datasets/audit.py
-      - src/engagement/datasets/checks.py
-      - src/engagement/datasets/clips.py
-      - src/engagement/datasets/columns.py
-      - src/engagement/datasets/daisee.py
-      - src/engagement/datasets/folders.py
-      - src/engagement/datasets/folds.py
-      - src/engagement/datasets/index.py
-      - src/engagement/datasets/labels.py
-      - src/engagement/datasets/listing.py
-      - src/engagement/datasets/names.py
-      - src/engagement/datasets/settings.py
-      - src/engagement/datasets/sheets.py
-      - src/engagement/datasets/splits.py
-      - src/engagement/datasets/table.py
-      - src/engagement/datasets/tree.py
-      - src/engagement/storage/dataset.py
-      - src/engagement/storage/incremental.py
-      - src/engagement/storage/store.py
-      - src/engagement/storage/tables.py
-      - src/engagement/video
+      - data/code/index.json
     params:
       - dataset
       - splits
@@ -56,8 +49,7 @@ stages:
       deps:
         - data/index/videos.csv
         - stages/sample.py
-        - src/engagement/storage
-        - src/engagement/video
+        - data/code/sample.${key}.json
       params:
         - preset
         - presets.${preset}.frames
@@ -73,9 +65,7 @@ stages:
         - data/index/videos.csv
         - data/samples/${key}
         - stages/faces.py
-        - src/engagement/faces
-        - src/engagement/storage
-        - src/engagement/video/decoding
+        - data/code/faces.${key}.json
       params:
         - streams.${key}.crop
         - faces.${item.crop}
@@ -89,10 +79,7 @@ stages:
       - data/index/folds.csv
       - data/faces
       - stages/coverage.py
-      - src/engagement/evaluation/coverage.py
-      - src/engagement/storage/dataset.py
-      - src/engagement/storage/store.py
-      - src/engagement/storage/tables.py
+      - data/code/coverage.json
     params:
       - streams
     outs:
@@ -105,11 +92,7 @@ stages:
       - data/index/labels.csv
       - data/index/folds.csv
       - stages/augment.py
-      - src/engagement/augmentation/drawing.py
-      - src/engagement/augmentation/recipe.py
-      - src/engagement/augmentation/settings.py
-      - src/engagement/storage/dataset.py
-      - src/engagement/storage/tables.py
+      - data/code/augment.json
     params:
       - preset
       - presets.${preset}.copies
@@ -128,24 +111,13 @@ stages:
         - data/augment/recipes.json
         - weights
         - stages/features.py
-        - src/engagement/augmentation/effects.py
-        - src/engagement/augmentation/recipe.py
-        - src/engagement/augmentation/stored.py
-        - src/engagement/features/backbone.py
-        - src/engagement/features/encoder.py
-        - src/engagement/features/extraction.py
-        - src/engagement/features/feeder.py
-        - src/engagement/features/jobs.py
-        - src/engagement/features/onnx_runner.py
-        - src/engagement/features/pixels.py
-        - src/engagement/features/settings.py
-        - src/engagement/features/torch_runner.py
-        - src/engagement/storage
-        - src/engagement/video/decoding
+        - data/code/features.${key}.json
       params:
         - preset
+        - presets.${preset}.frames
         - presets.${preset}.backbone
         - streams.${key}
+        - faces.${item.crop}
       outs:
         - data/features/${key}
 
@@ -155,14 +127,10 @@ stages:
       cmd: python -m stages.inputs ${key}
       deps:
         - data/features
-        - weights
         - stages/inputs.py
-        - src/engagement/models/settings.py
-        - src/engagement/models/temporal/settings.py
-        - src/engagement/storage/store.py
+        - data/code/inputs.${key}.json
       params:
         - models.${key}.streams
-        - models.${key}.network
       outs:
         - data/inputs/${key}.json
 
@@ -177,30 +145,9 @@ stages:
         - data/index/folds.csv
         - data/index/dataset.json
         - data/augment/recipes.json
+        - weights
         - stages/train.py
-        - src/engagement/augmentation/effects.py
-        - src/engagement/augmentation/recipe.py
-        - src/engagement/augmentation/stored.py
-        - src/engagement/features/jobs.py
-        - src/engagement/features/pixels.py
-        - src/engagement/features/settings.py
-        - src/engagement/models
-        - src/engagement/storage
-        - src/engagement/training/checkpoints.py
-        - src/engagement/training/examples.py
-        - src/engagement/training/fitting.py
-        - src/engagement/training/folds.py
-        - src/engagement/training/linear.py
-        - src/engagement/training/loop.py
-        - src/engagement/training/model.py
-        - src/engagement/training/objective.py
-        - src/engagement/training/predictions.py
-        - src/engagement/training/saved.py
-        - src/engagement/training/scores.py
-        - src/engagement/training/scoring.py
-        - src/engagement/training/settings.py
-        - src/engagement/training/sources.py
-        - src/engagement/video/decoding
+        - data/code/train.${key}.json
       params:
         - preset
         - presets.${preset}.epochs
@@ -223,25 +170,7 @@ stages:
         - data/index/folds.csv
         - data/index/dataset.json
         - stages/evaluate.py
-        - src/engagement/augmentation/effects.py
-        - src/engagement/augmentation/recipe.py
-        - src/engagement/augmentation/stored.py
-        - src/engagement/evaluation/metrics.py
-        - src/engagement/evaluation/testing.py
-        - src/engagement/features/jobs.py
-        - src/engagement/features/pixels.py
-        - src/engagement/features/settings.py
-        - src/engagement/models
-        - src/engagement/storage
-        - src/engagement/training/examples.py
-        - src/engagement/training/folds.py
-        - src/engagement/training/loading.py
-        - src/engagement/training/predictions.py
-        - src/engagement/training/saved.py
-        - src/engagement/training/scores.py
-        - src/engagement/training/scoring.py
-        - src/engagement/training/sources.py
-        - src/engagement/video/decoding
+        - data/code/evaluate.${key}.json
       outs:
         - results/predictions/${key}.csv
         - results/confusion/${key}.csv
@@ -259,16 +188,7 @@ stages:
       - data/index/audit.json
       - data/index/dataset.json
       - stages/report.py
-      - src/engagement/datasets/audit.py
-      - src/engagement/datasets/listing.py
-      - src/engagement/datasets/names.py
-      - src/engagement/datasets/settings.py
-      - src/engagement/evaluation/comparison.py
-      - src/engagement/evaluation/metrics.py
-      - src/engagement/reporting
-      - src/engagement/storage/dataset.py
-      - src/engagement/storage/tables.py
-      - src/engagement/training/scores.py
+      - data/code/report.json
     params:
       - models
     outs:

@@ -2,43 +2,36 @@
 
 import time
 from collections import defaultdict
-from functools import partial
 from pathlib import Path
 
-from benchmarks.clips import write_clip
+from benchmarks.clips import paper_streams, write_clip
 from benchmarks.measuring import print_table, spread
-from benchmarks.plain_script import BACKBONE
-from engagement.augmentation.drawing import draw_recipe
-from engagement.augmentation.effects import EFFECTS
-from engagement.augmentation.settings import AugmentSettings
-from engagement.faces.records import record_track
-from engagement.faces.settings import HaarSettings
-from engagement.features.backbone import find_backbone
-from engagement.features.extraction import feeder_for, record_features
-from engagement.features.pixels import render_clip
-from engagement.video.records import record_times
+from engagement.streams.augmentation import AugmentSettings, draw_recipe
+from engagement.streams.effects import EFFECTS
+from engagement.streams.stream import Stream, View
+from engagement.video.footage import Footage
 
 
 def costs(clip: Path, repeats: int) -> dict[str, str]:
     """CPU time for both streams. A copy has its original's frame times and boxes."""
-    times_s = record_times(clip, 60)["times_s"]
-    crops = None, record_track(clip, times_s, HaarSettings())["boxes"]
-    backbone = find_backbone(BACKBONE, 224)
+    streams = paper_streams()
+    times_s = streams[0].sample(Footage(clip))
+    tracks = [stream.follow(Footage(clip), times_s) for stream in streams]
 
     def cpu_seconds(work, recipe) -> float:
         started = time.process_time()
-        for boxes in crops:
-            work(times_s=times_s, boxes=boxes, size=224, margin=0.0, recipe=recipe)
+        for stream, track in zip(streams, tracks, strict=True):
+            work(stream, Footage(clip), times_s, track, recipe)
         return time.process_time() - started
 
-    def render(**view) -> None:
-        list(render_clip(clip, **view))
+    def render(*view) -> None:
+        list(View(*view).pictures())
 
-    feeder_for(backbone)
+    streams[0].load_encoder()
     ratios = defaultdict(list)
     for _ in range(repeats):
         # The backbone's time is the same for every copy, so it is spent only on the original.
-        original_s = cpu_seconds(partial(record_features, clip, backbone), None)
+        original_s = cpu_seconds(Stream.encode, None)
         for kind in EFFECTS:
             recipe = draw_recipe(kind, "", AugmentSettings())
             extra_s = cpu_seconds(render, recipe) - cpu_seconds(render, None)

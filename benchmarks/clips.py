@@ -6,8 +6,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from engagement.pipeline.params import Params
+from engagement.streams.stream import Stream
 from engagement.video.decoding.frames import read_frames
 from engagement.video.decoding.timeline import probe
+from tests.projects import REPOSITORY
 from tests.videos import write_video
 
 FPS = 30
@@ -34,3 +37,10 @@ def _enlarge(frame: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     picture = cv2.resize(frame, (height * 4 // 3, height), interpolation=cv2.INTER_CUBIC)
     side = (width - picture.shape[1]) // 2
     return cv2.copyMakeBorder(picture, 0, 0, side, side, cv2.BORDER_REPLICATE)
+
+
+def paper_streams() -> list[Stream]:
+    """ViBED-Net's scene and face streams."""
+    params = Params(REPOSITORY / "params.yaml")
+    params.values["preset"] = "paper"
+    return [params.stream(name).with_weights() for name in ("scene", "face")]

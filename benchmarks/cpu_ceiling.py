@@ -6,14 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.clips import write_clip
+from benchmarks.clips import paper_streams, write_clip
 from benchmarks.measuring import print_table, spread
-from engagement.faces.records import record_track
-from engagement.faces.settings import HaarSettings
-from engagement.features.feeder import Feeder
-from engagement.features.pixels import render_clip
 from engagement.runtime.environment import worker_count
-from engagement.video.records import record_check, record_times
+from engagement.streams.feeder import Feeder
+from engagement.streams.stream import View
+from engagement.video.decoding.frames import verify
+from engagement.video.footage import Footage
 
 
 class FreeRunner:
@@ -28,11 +27,14 @@ class FreeRunner:
 def clips_per_second(clips: list[Path], feeder: Feeder) -> float:
     """Every stage's work for both streams, from the index stage's check onwards."""
 
+    streams = paper_streams()
+
     def prepare(clip: Path) -> None:
-        record_check(clip)
-        times_s = record_times(clip, 60)["times_s"]
-        for boxes in (None, record_track(clip, times_s, HaarSettings())["boxes"]):
-            feeder.submit(render_clip(clip, times_s, boxes, 224, 0.0, None))[-1].result()
+        verify(clip)
+        times_s = streams[0].sample(Footage(clip))
+        for stream in streams:
+            track = stream.follow(Footage(clip), times_s)
+            feeder.run(View(stream, Footage(clip), times_s, track).pictures())
 
     started = time.perf_counter()
     with ThreadPoolExecutor(worker_count()) as pool:

@@ -13,10 +13,8 @@ from torch.utils.flop_counter import FlopCounterMode
 
 import engagement
 from benchmarks import plain_script
-from benchmarks.clips import FPS, write_clip
+from benchmarks.clips import FPS, paper_streams, write_clip
 from benchmarks.measuring import Timing, matrix_product_gflops, print_table, spread, timed
-from engagement.features.backbone import find_backbone
-from engagement.features.extraction import feeder_for
 from tests.projects import REPOSITORY, Project
 
 # The number of clips, their length in seconds, and their size.
@@ -93,7 +91,7 @@ class Contestants:
 
 def backbone_shares(gflop_per_picture: float, rounds: int) -> list[float]:
     """The share of the limit, in percent, that the backbone reaches with nothing else to do."""
-    feeder = feeder_for(find_backbone(plain_script.BACKBONE, plain_script.SIZE))
+    feeder = paper_streams()[0].load_encoder().feeder
     pictures = np.random.default_rng(0).integers(0, 256, (60, 224, 224, 3), np.uint8)
     shares = []
     for _ in range(1 + rounds):

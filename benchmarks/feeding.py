@@ -9,34 +9,33 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from benchmarks.clips import paper_streams
 from benchmarks.measuring import print_table, timed
 from benchmarks.training import make_job
-from engagement.features.settings import StreamRecord
-from engagement.project import paths
-from engagement.runtime.torch_setup import set_up_torch
-from engagement.storage.store import Clip, write_store
+from engagement.pipeline import paths
+from engagement.pipeline.params import Params
+from engagement.pipeline.stages.train import open_reader
+from engagement.runtime.devices import set_up_torch
+from engagement.store.shards import ClipName, write_store
 from engagement.training.examples import Batches
 from engagement.training.loop import make_optimizer, train_epoch
 from engagement.training.objective import Objective
-from engagement.training.sources import open_reader
 from tests.projects import REPOSITORY
+from tests.training.generated import levels
 
 # DAiSEE's labelled clips, and six copies of its 247 rare training clips.
-CLIPS = [Clip(str(number)) for number in range(8571 + 6 * 247)]
+CLIPS = [ClipName(str(number)) for number in range(8571 + 6 * 247)]
 STEPS = 30
 STREAMS = ["scene", "face"]
 
 
 def write_stores(folder: Path) -> None:
     random = np.random.default_rng(0)
-    record = StreamRecord(
-        frames=60, crop="none", size=224, backbone="random.none", detector=None, weights_sha256=None
-    )
     pool = random.random((64, 60, 1280), np.float32).astype(np.float16)
     for name in STREAMS:
         keys = {clip: clip.clip_id for clip in CLIPS}
         store = folder / paths.FEATURES / name
-        write_store(store, keys, lambda key: {"features": pool[int(key) % 64]}, record.model_dump())
+        write_store(store, keys, lambda key: {"features": pool[int(key) % 64]})
     os.sync()
     for shard in folder.rglob("*.h5"):  # so that reads come from the disk, as in a first epoch
         with shard.open("rb") as file:
@@ -46,7 +45,11 @@ def write_stores(folder: Path) -> None:
 def waiting_share() -> float:
     set_up_torch()
     settings, network, _, _ = make_job("vibed_lstm")
-    reader = open_reader(STREAMS, set(CLIPS))
+    reader = open_reader(
+        Params(REPOSITORY / "params.yaml"),
+        dict(zip(STREAMS, paper_streams(), strict=True)),
+        set(CLIPS),
+    )
     waits, read = [], reader.read
 
     def timed_read(clips):
@@ -58,7 +61,7 @@ def waiting_share() -> float:
     reader.read = timed_read
     order = torch.randperm(len(CLIPS))[: STEPS * settings.batch_size]
     batches = Batches(reader, [CLIPS[index] for index in order], settings.batch_size)
-    objective = Objective(settings, [0, 1, 2, 3], 4, reader.device)
+    objective = Objective(settings, [0, 1, 2, 3], levels(), reader.device)
     optimizer, labels = make_optimizer(network, settings), (order % 4).to(reader.device)
     started = time.perf_counter()
     train_epoch(network, optimizer, objective, batches, labels, lambda: None)

@@ -7,14 +7,13 @@ import cv2
 
 import engagement
 from benchmarks import training
+from benchmarks.clips import paper_streams
 from benchmarks.cpu_ceiling import clips_per_second
 from benchmarks.measuring import print_table, spread
-from benchmarks.plain_script import BACKBONE
 from engagement.datasets.demo import render_demo
-from engagement.datasets.demo_settings import DemoSettings
-from engagement.features.backbone import find_backbone
-from engagement.features.extraction import feeder_for
-from engagement.runtime.environment import devices, worker_count
+from engagement.datasets.settings import DemoSettings
+from engagement.runtime.devices import devices
+from engagement.runtime.environment import worker_count
 from tests.videos import write_video
 
 
@@ -32,7 +31,7 @@ def enlarged_demo(folder: Path) -> list[Path]:
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         clips = enlarged_demo(Path(scratch)) * worker_count()
-        feeder = feeder_for(find_backbone(BACKBONE, 224))
+        feeder = paper_streams()[0].load_encoder().feeder
         rates = [clips_per_second(clips, feeder) for _ in range(4)][1:]  # the first warms up
         title = f"Both streams on {', '.join(devices())}, with {worker_count()} cores"
         print_table(title, [{"Clips a second": spread(rates)}])

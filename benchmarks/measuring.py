@@ -9,7 +9,7 @@ from pathlib import Path
 
 import torch
 
-from engagement.project.commands import child_environment
+from engagement.pipeline.project.dvc import child_environment
 from engagement.runtime.environment import worker_count
 
 # Linux reports a child's peak as at least its parent's size, so a small process goes between.

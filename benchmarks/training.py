@@ -19,17 +19,16 @@ from torch import nn
 from torch.utils.flop_counter import FlopCounterMode
 
 from benchmarks.measuring import matrix_product_gflops, print_table, spread
-from engagement.models.products import TokenLinear
-from engagement.models.registry import build_network
-from engagement.models.spatial.attention import DilatedDepthwise
-from engagement.project.check import check_params
-from engagement.runtime.environment import devices
-from engagement.runtime.torch_setup import set_up_torch
-from engagement.training.examples import Batches, as_inputs
+from engagement.models.heads.transformers import TokenLinear
+from engagement.models.layers.attention import DilatedDepthwise
+from engagement.models.network import as_inputs, build_network
+from engagement.pipeline.params import Params
+from engagement.runtime.devices import devices, set_up_torch
+from engagement.training.examples import Batches
 from engagement.training.loop import make_optimizer, train_epoch
 from engagement.training.objective import Objective
 from tests.projects import REPOSITORY
-from tests.training.generated import fold_of
+from tests.training.generated import fold_of, levels
 
 MODELS = ["vibed_lstm", "vibed_transformer", "refeip"]
 WARM_UP_STEPS = 3
@@ -37,7 +36,7 @@ WARM_UP_STEPS = 3
 
 def make_job(name: str):
     """The model at the paper's size, and one batch of random clips with their labels."""
-    model = check_params(REPOSITORY / "params.yaml").models[name]
+    model = Params(REPOSITORY / "params.yaml").model(name)
     random, batch = np.random.default_rng(0), model.training.batch_size
     streams = list(random.random((2, batch, 60, 1280), np.float32).astype(np.float16))
     if model.network.reads == "pixels":
@@ -50,7 +49,7 @@ def make_job(name: str):
 def our_step(settings, network, streams, labels):
     set_up_torch()
     reader, fold = fold_of(streams, labels, train=len(labels), device=devices()[0])
-    objective = Objective(settings, fold.train.labels, 4, reader.device)
+    objective = Objective(settings, fold.train.labels, levels(), reader.device)
     optimizer, targets = make_optimizer(network, settings), torch.tensor(labels).to(reader.device)
     batches = Batches(reader, fold.train.clips, settings.batch_size)
     return lambda: train_epoch(network, optimizer, objective, batches, targets, lambda: None)

@@ -1,11 +1,7 @@
-"""One script for each stage of dvc.yaml."""
+"""One script for each stage of dvc.yaml. Projects get the scripts, but not this file."""
 
 import sys
 from pathlib import Path
 
-# DVC watches the project's own copy of the package, so that is the copy that must run.
+# DVC watches the src beside these, so that must run, even in a queued experiment's copy.
 sys.path.insert(0, str(Path(__file__).parents[1] / "src"))
-
-from engagement.runtime.start_up import spare_imports_from_collection
-
-spare_imports_from_collection()

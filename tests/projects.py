@@ -1,5 +1,6 @@
 """Small real projects, driven through the real `dvc`."""
 
+import json
 import os
 import re
 import shutil
@@ -13,8 +14,8 @@ from ruamel.yaml import YAML
 
 import engagement
 from engagement.datasets.demo import render_demo
-from engagement.datasets.demo_settings import DemoSettings
-from engagement.project.commands import child_environment
+from engagement.datasets.settings import DemoSettings
+from engagement.pipeline.project.dvc import child_environment
 from engagement.runtime.files import hash_file
 from tests.videos import write_video
 
@@ -120,6 +121,17 @@ class Project:
             shutil.copytree(self / "data/raw", folder.with_name(f"{folder.name}-videos"))
         )
         return copy
+
+    def with_source(self):
+        """Make it as the repository is, with a src that its stages run."""
+        shutil.copytree(REPOSITORY / "src", self / "src")
+        for name in (".engagement.json", "stages/__init__.py"):
+            shutil.copy(REPOSITORY / name, self / name)
+        return self
+
+    def status(self):
+        """The stages that DVC would run next."""
+        return set(json.loads(self.run("dvc", "status", "--json").text))
 
     def link_videos(self, dataset):
         (self / "data").mkdir(exist_ok=True)

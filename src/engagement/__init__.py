@@ -4,24 +4,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from engagement.features.reading import open_stream
-    from engagement.inference.auditing import audit
-    from engagement.inference.extracting import extract
-    from engagement.inference.inspecting import inspect
-    from engagement.inference.predicting import Predictor
-    from engagement.project.scaffold import init
+    from engagement.pipeline.commands import audit, extract, inspect, open_stream
+    from engagement.pipeline.project.scaffold import init
+    from engagement.recordings.predictor import Predictor
     from engagement.runtime.errors import UserError
     from engagement.video.sampling import sample_frames
 
 # Imported on first use: every stage imports this file, and torch alone takes seconds.
 _MODULES = {
-    "Predictor": "inference.predicting",
+    **dict.fromkeys(("audit", "extract", "inspect", "open_stream"), "pipeline.commands"),
+    "Predictor": "recordings.predictor",
     "UserError": "runtime.errors",
-    "audit": "inference.auditing",
-    "extract": "inference.extracting",
-    "init": "project.scaffold",
-    "inspect": "inference.inspecting",
-    "open_stream": "features.reading",
+    "init": "pipeline.project.scaffold",
     "sample_frames": "video.sampling",
 }
 __all__ = [

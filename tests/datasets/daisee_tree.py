@@ -3,7 +3,7 @@
 import random
 from dataclasses import dataclass, field
 
-from engagement.datasets.daisee import OFFICIAL, TARGETS
+from engagement.datasets.readers.daisee import OFFICIAL, TARGETS
 
 HEADER = "ClipID,Boredom,Engagement,Confusion,Frustration "
 UNLABELLED = {"train": 124, "validation": 291, "test": 82}

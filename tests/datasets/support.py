@@ -4,7 +4,8 @@ import hashlib
 
 import openpyxl
 
-from engagement.datasets.index import VideoCheck, index_dataset
+from engagement.datasets.checks import VideoCheck
+from engagement.datasets.index import index_dataset
 from engagement.datasets.settings import DatasetSettings, SplitSettings
 
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 
 from engagement.datasets.audit import Audit, describe_audit
-from engagement.datasets.daisee import OFFICIAL, TARGETS
+from engagement.datasets.readers.daisee import OFFICIAL, TARGETS
 from engagement.runtime.errors import UserError
 from tests.datasets.daisee_tree import write_daisee_tree
 from tests.datasets.support import check_bytes, index, left_out, never_check

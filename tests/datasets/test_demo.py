@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from engagement.datasets.demo import render_demo
-from engagement.datasets.demo_settings import DemoSettings
+from engagement.datasets.settings import DemoSettings
 from engagement.video.decoding.frames import VideoFacts, verify
 from engagement.video.sampling import sample_frames
 
@@ -81,6 +81,6 @@ def test_the_bytes_depend_on_the_seed_alone(demo, tmp_path):
 
 
 def test_the_settings_import_without_the_renderer():
-    code = "import sys, engagement.datasets.demo_settings; print(*sys.modules)"
+    code = "import sys, engagement.datasets.settings; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"av", "cv2", "matplotlib"} & set(modules)

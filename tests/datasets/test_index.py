@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from engagement.datasets.audit import describe_audit
-from engagement.datasets.clips import clip_ids
+from engagement.datasets.entries import clip_ids
 from engagement.datasets.settings import DatasetSettings, SplitSettings
 from engagement.runtime.errors import UserError
 from tests.datasets.support import (

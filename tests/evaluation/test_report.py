@@ -3,13 +3,13 @@ import os
 import re
 import shutil
 import subprocess
+from dataclasses import replace
 
 import pytest
 
-from engagement.datasets.audit import Audit
-from engagement.reporting.page import render_page
-from engagement.reporting.results import read_results
-from engagement.storage.tables import read_table
+from engagement.evaluation.report.page import render_page
+from engagement.pipeline.stages.report import read_results
+from engagement.store.tables import read_table
 
 HOSTILE_CLASSES = [
     "<script>document.title='ran'</script>",
@@ -73,8 +73,8 @@ def test_published_figures_appear_only_beside_the_same_benchmark(
     built, monkeypatch, changes, shown
 ):
     monkeypatch.chdir(built.folder)
-    audit = Audit.model_validate_json((built / "data/index/audit.json").read_bytes())
+    results = read_results(["pooled"])
     coverage = read_table(built / "results/face_coverage.csv", numbers="clips|face_rate")
-    page = render_page(read_results(["pooled"]), audit.model_copy(update=changes), coverage)
+    page = render_page(replace(results, audit=results.audit.model_copy(update=changes)), coverage)
     assert ("Published accuracy" in page) == ("0.7343" in page) == shown
     assert "No intervals: they need 5 test subjects" in page

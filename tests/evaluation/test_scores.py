@@ -5,10 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics
 
-from engagement.evaluation.comparison import MAJORITY, compare
-from engagement.evaluation.coverage import face_coverage
 from engagement.evaluation.metrics import calibration_error, score_split
-from engagement.storage.store import Clip
+from engagement.evaluation.report.comparison import MAJORITY, compare
+from engagement.evaluation.report.coverage import face_coverage
+from engagement.models.task import Levels, Task
+from engagement.store.shards import ClipName
 
 CLASSES = list("0123")
 
@@ -26,7 +27,7 @@ def predictions(actual, predicted, subjects="", confidence=0.7, seed=0):
 @given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 3)), max_size=30))
 def test_scores_are_scikit_learn_s(pairs):
     actual, predicted = zip(*pairs, (0, 0), (3, 1), strict=True)
-    ours = score_split(predictions(actual, predicted), CLASSES, ordered=True)
+    ours = score_split(predictions(actual, predicted), Levels(CLASSES))
     macro = {"average": "macro", "labels": sorted(set(actual)), "zero_division": 0}
     expected = {
         "accuracy": metrics.accuracy_score(actual, predicted),
@@ -40,6 +41,9 @@ def test_scores_are_scikit_learn_s(pairs):
         "majority_accuracy": actual.count(2) / len(actual),
     }
     assert {name: ours[name] for name in expected} == pytest.approx(expected, abs=1e-4)
+    rows = predictions(actual, predicted)
+    for name, estimate in compare({"a": rows}, CLASSES, ordered=True).scores["a"].items():
+        assert estimate.value == pytest.approx(expected[name])
     by_class = metrics.precision_recall_fscore_support(
         actual, predicted, labels=range(4), zero_division=0
     )
@@ -48,7 +52,7 @@ def test_scores_are_scikit_learn_s(pairs):
 
 
 def test_unordered_labels_have_no_distances():
-    assert "mae" not in score_split(predictions([0, 1], [0, 1]), CLASSES, ordered=False)
+    assert "mae" not in score_split(predictions([0, 1], [0, 1]), Task(CLASSES))
 
 
 def test_calibration_error_is_the_gap_between_confidence_and_accuracy():
@@ -63,7 +67,7 @@ def test_seeds_are_averaged():
     rows = pd.concat(
         [predictions([0, 1], [0, 1]), predictions([0, 1], [0, 0], seed=1)], ignore_index=True
     )
-    scores = score_split(rows, CLASSES, ordered=False)
+    scores = score_split(rows, Task(CLASSES))
     assert (scores["accuracy"], scores["per_class"][0]["support"]) == (0.75, 1)
 
 
@@ -95,7 +99,7 @@ def test_a_rare_class_does_not_lift_a_constant_answer_s_interval():
 
 def test_face_rates_show_who_the_detector_misses():
     faces = {
-        Clip(name): {"found": np.arange(4) < found}
+        ClipName(name): {"found": np.arange(4) < found}
         for name, found in zip("xyz", (4, 3, 0), strict=True)
     }
     clips = pd.DataFrame(

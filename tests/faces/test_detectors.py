@@ -8,10 +8,11 @@ import pytest
 import torch
 from pydantic import ValidationError
 
+from engagement.faces.detector import DETECTORS
 from engagement.faces.follow import follow_face
 from engagement.faces.haar import HaarDetector
 from engagement.faces.mtcnn import MtcnnDetector
-from engagement.faces.settings import DETECTOR_SETTINGS, HaarSettings, MtcnnSettings
+from engagement.faces.settings import HaarSettings, MtcnnSettings
 from tests.faces.scenes import Head, draw, recorded_frames
 
 
@@ -78,7 +79,7 @@ def test_strict_settings_lose_a_face_that_the_defaults_find(build, settings):
 )
 def test_a_bad_setting_is_named(name, key, value):
     with pytest.raises(ValidationError, match=key):
-        DETECTOR_SETTINGS[name](**{key: value})
+        DETECTORS.parse({"name": name, key: value})
 
 
 def test_haar_does_not_load_torch():

@@ -3,10 +3,9 @@
 import torch
 from pydantic import TypeAdapter
 
-from engagement.models.registry import build_network
-from engagement.models.settings import NetworkSettings
+from engagement.models.network import AnyNetwork, build_network
 
-parse = TypeAdapter(NetworkSettings).validate_python
+parse = TypeAdapter(AnyNetwork).validate_python
 
 
 def build(shapes, classes=4, seed=0, **settings):

@@ -7,9 +7,9 @@ import safetensors.torch
 import torch
 from torch.nn.functional import cross_entropy
 
-from engagement.models.registry import NETWORKS
-from engagement.models.settings import Attention, NetworkSettings
-from engagement.models.temporal.registry import TEMPORAL_NETWORKS
+from engagement.models.head import HEADS
+from engagement.models.layers.attention import Attention
+from engagement.models.network import NETWORKS
 from tests.models.networks import assert_close, build, clips, parse, pixels
 
 FEATURES = [(7, 10), (6, 12)]
@@ -37,13 +37,13 @@ def case(label, **settings):
 CASES = [
     *(
         case(name, name=name, **({"hidden": 512, "dropout": 0} if name == "c3d" else {}))
-        for name in NETWORKS
+        for name in NETWORKS.names()
         if name not in ("vibed", "refeip")
     ),
     *(
         case(f"{name}-{temporal}", name=name, temporal=narrow(temporal))
         for name in ("vibed", "refeip")
-        for temporal in TEMPORAL_NETWORKS
+        for temporal in HEADS.names()
     ),
     *(
         case(f"refeip-{attention}", name="refeip", attention=attention, temporal=narrow("lstm"))
@@ -54,11 +54,6 @@ CASES = [
     case("vibed-ga", name="vibed", temporal=narrow("lstm", layers=2, global_attention=True)),
     case("vibed-token", name="vibed", temporal=narrow("transformer", class_token=True)),
 ]
-
-
-def test_every_settings_record_has_a_builder():
-    records = get_args(get_args(NetworkSettings)[0])
-    assert {record().name for record in records} == set(NETWORKS)
 
 
 @pytest.mark.parametrize(("settings", "shapes"), CASES)

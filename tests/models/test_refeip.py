@@ -5,9 +5,9 @@ import torch
 import torchvision
 from torch.nn import functional
 
-from engagement.models.batch_norm import BATCH_NORMS
-from engagement.models.spatial.affinity import FacialAffinity
-from engagement.models.spatial.attention import DilatedDepthwise, ShuffleAttention
+from engagement.models.layers.attention import DilatedDepthwise, ShuffleAttention
+from engagement.models.layers.frames import FacialAffinity
+from engagement.models.network import BATCH_NORMS
 from tests.models.networks import assert_close, build, clips, count_parameters, pixels
 
 SHAPES = pixels(4, 48)

@@ -1,5 +1,3 @@
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -7,20 +5,13 @@ import torch
 from pydantic import ValidationError
 from ruamel.yaml import YAML
 
-import engagement
-from engagement.models.registry import NETWORKS
+from engagement.models.network import NETWORKS
 from tests.models.networks import build, parse, pixels
 
 STUDIES = sorted((Path(__file__).parents[2] / "studies").glob("*.yaml"))
 
 
-def test_settings_do_not_import_torch():
-    code = "import sys, engagement.models.settings; sys.exit('torch' in sys.modules)"
-    source = Path(engagement.__file__).parents[1]
-    assert subprocess.run([sys.executable, "-c", code], cwd=source).returncode == 0
-
-
-@pytest.mark.parametrize("name", NETWORKS)
+@pytest.mark.parametrize("name", NETWORKS.names())
 def test_settings_survive_json(name):
     settings = parse({"name": name})
     assert parse(settings.model_dump(mode="json")) == settings

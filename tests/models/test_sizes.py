@@ -3,7 +3,7 @@
 import pytest
 import torch
 
-from engagement.models.spatial.attention import ATTENTIONS
+from engagement.models.layers.attention import ATTENTIONS
 from tests.models.networks import build, count_parameters, pixels
 
 FEATURES, CROPS = [(60, 1280)] * 2, pixels(16, 112)

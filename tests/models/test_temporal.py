@@ -2,11 +2,9 @@ import pytest
 import torch
 from torch import nn
 
-from engagement.models.products import TokenLinear
-from engagement.models.temporal.modern_tcn import Block, GroupedPointwise
-from engagement.models.temporal.registry import TEMPORAL_NETWORKS
-from engagement.models.temporal.settings import ModernTcnSettings, TransformerSettings
-from engagement.models.temporal.transformers import EncoderLayer
+from engagement.models.head import HEADS
+from engagement.models.heads.modern_tcn import Block, GroupedPointwise, ModernTcnSettings
+from engagement.models.heads.transformers import EncoderLayer, TokenLinear, TransformerSettings
 from tests.models.networks import assert_close, build, clips
 
 SHAPES = [(7, 5)]
@@ -16,7 +14,7 @@ def temporal(name, **options):
     return build(SHAPES, name="vibed", temporal={"name": name, **options}).temporal[0].eval()
 
 
-@pytest.mark.parametrize("name", [name for name in TEMPORAL_NETWORKS if name != "mean"])
+@pytest.mark.parametrize("name", [name for name in HEADS.names() if name != "mean"])
 def test_frame_order_matters(name):
     network, [sequence] = temporal(name), clips(SHAPES, 2)
     assert (network(sequence) - network(sequence.flip(1))).abs().max() > 1e-3

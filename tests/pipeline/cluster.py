@@ -13,7 +13,7 @@ LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127
 @contextmanager
 def cluster(project, folder):
     file = folder / "scheduler.json"
-    variables = {"PYTHONPATH": str(project / "src"), "DASK_LOGGING__DISTRIBUTED": "error"}
+    variables = {"DASK_LOGGING__DISTRIBUTED": "error"}
     with ExitStack() as running:
 
         def start(*command):

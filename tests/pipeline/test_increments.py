@@ -5,7 +5,7 @@ import shutil
 import safetensors.numpy
 
 from engagement.runtime.weights import find_weights
-from engagement.storage.store import ClipStore
+from engagement.store.shards import ClipStore
 from tests.projects import BACKBONE, CLIPS, COPIES, write_mirrored
 
 ONE_CLIP = {"index": 1, "sample@face": 1, "faces@face": 1, "features@face": 1}
@@ -53,14 +53,15 @@ def test_moving_the_dataset_computes_nothing(project, tmp_path):
     assert project.repro().stages == set()
     project.set_params({"dataset.root": str(moved)})
     run = project.repro()
-    assert (run.stages, run.computed) == ({"index"}, {})
+    assert (run.stages, run.computed) == ({"code", "index"}, {})
 
 
 def test_a_comment_computes_nothing_and_a_change_of_logic_everything(project):
-    pixels = "src/engagement/features/pixels.py"
+    pixels = "src/engagement/streams/pixels.py"
+    project.with_source()
     project.edit(pixels, '"""The one way', '# A comment.\n"""The only way')
     run = project.repro("features@scene")
-    assert (run.stages, run.computed) == ({"features@scene"}, {})
+    assert (run.stages, run.computed) == ({"code"}, {})
 
     before = project.hashes("data/features/scene")
     project.edit(pixels, "INTER_AREA", "INTER_NEAREST")
@@ -73,7 +74,7 @@ def test_changing_a_param_back_computes_nothing(project, built):
     assert project.repro("features@face").computed == {"features@face": CLIPS + COPIES}
     project.set_params({"streams.face.margin": 0.0})
     run = project.repro("features@face")
-    assert (run.stages, run.computed) == ({"features@face"}, {})
+    assert (run.stages, run.computed) == ({"code", "features@face"}, {})
     assert project.hashes("data/features/face") == built.hashes("data/features/face")
 
 

@@ -3,7 +3,7 @@
 import json
 import re
 
-from engagement.storage.tables import read_table
+from engagement.store.tables import read_table
 from tests.projects import make_small_project
 
 MODELS = ["vibed_lstm", "vibed_transformer", "refeip", "pooled"]
@@ -34,7 +34,7 @@ def test_git_holds_no_clip_no_subject_and_no_picture(project):
     private = re.compile("|".join([*labels.clip_id, *(rf"\b{name}\b" for name in labels.subject)]))
     files = project.run("git", "ls-files").text.splitlines()
     assert {"dvc.lock", "metrics/refeip.json"} <= set(files)
-    for name in set(files) - {"src/engagement/datasets/demo.py"}:  # which invents these names
+    for name in [name for name in files if not name.endswith(".whl")]:
         # Reading as text also fails for any picture or feature file.
         assert not private.search(name + (project / name).read_text()), name
 
@@ -48,13 +48,13 @@ def test_two_clean_runs_give_the_same_bytes(built, tmp_path):
 
 def test_a_learning_rate_reruns_only_its_model(project):
     project.set_params({"models.vibed_lstm.training.learning_rate": 0.01})
-    assert project.repro().stages == {"train@vibed_lstm", "evaluate@vibed_lstm", "report"}
+    assert project.repro().stages == {"code", "train@vibed_lstm", "evaluate@vibed_lstm", "report"}
 
 
 def test_a_detector_edit_leaves_the_scene_alone(project):
     project.set_params({"faces.haar.scale_factor": 1.2})
     run = project.repro("features")
-    assert run.stages == {"faces@face", "features@face"}
+    assert run.stages == {"code", "faces@face", "features@face"}
     assert run.computed["faces@face"] == 42
 
 
@@ -63,7 +63,7 @@ def test_a_misspelt_key_stops_the_first_stage(project):
     run = project.repro(fails=True)
     assert "models.pooled.training.refitt: unknown key; did you mean refit?" in run.text
     assert "Traceback" not in run.text
-    assert not run.computed
+    assert run.stages == {"code"}
 
 
 def test_test_labels_change_no_weight_epoch_or_temperature(project, built):

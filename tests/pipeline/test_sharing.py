@@ -51,7 +51,10 @@ def s3(monkeypatch):
     server = ThreadedMotoServer("127.0.0.1", port=0, verbose=False)
     server.start()
     endpoint = f"http://127.0.0.1:{server.get_host_and_port()[1]}"
-    yield endpoint, boto3.resource("s3", endpoint_url=endpoint).create_bucket(Bucket="team")
+    bucket = boto3.resource("s3", endpoint_url=endpoint).create_bucket(Bucket="team")
+    yield endpoint, bucket
+    bucket.object_versions.delete()
+    bucket.delete()
     server.stop()
 
 
@@ -68,11 +71,13 @@ def test_a_teammate_without_videos_edits_a_head_and_the_loop(project, tmp_path):
         "data/index", "data/features"
     )
 
-    teammate.edit("src/engagement/models/vibed.py", "nn.ReLU()", "nn.GELU()")
+    teammate.with_source().edit("src/engagement/models/networks/vibed.py", "nn.ReLU()", "nn.GELU()")
     teammate.edit("src/engagement/training/loop.py", "[seed, epoch]", "[epoch, seed]")
     run = teammate.run("engagement", "retrain")
     models = ["vibed_lstm", "vibed_transformer", "pooled"]
-    assert run.stages == {f"{stage}@{name}" for stage in ("train", "evaluate") for name in models}
+    assert run.stages - {"code"} == {
+        f"{stage}@{name}" for stage in ("train", "evaluate") for name in models
+    }
     assert "metrics/vibed_lstm.json" in teammate.run("git", "status", "--short").text
 
     teammate.set_params({"streams.face.size": 64})
@@ -92,6 +97,19 @@ def test_a_teammate_with_videos_adds_a_clip_and_pushes_little(project, s3):
     teammate.run("dvc", "push")
     new = [item.get()["Body"].read() for item in bucket.objects.all() if item.key not in before]
     assert sum(content.startswith(HDF5_SIGNATURE) for content in new) == 4
+
+
+def test_new_work_follows_a_push_to_a_version_aware_remote(project, s3):
+    endpoint, bucket = s3
+    bucket.Versioning().enable()
+    project.run("dvc", "remote", "add", "--default", "team", "s3://team/versions")
+    for name, value in (("endpointurl", endpoint), ("version_aware", "true")):
+        project.run("dvc", "remote", "modify", "team", name, value)
+    project.run("dvc", "push", "index", "sample@scene")
+    assert "version_id" in (project / "dvc.lock").read_text()
+    shutil.rmtree(project / "data/cache")
+    project.add_clip()
+    assert project.repro("sample@scene").computed == {"index": 1, "sample@scene": 1}
 
 
 def test_a_clone_without_a_remote_rebuilds(project):
@@ -119,7 +137,7 @@ def test_branches_compare_in_a_short_table_and_in_plots(project):
 def test_experiments_run_in_the_workspace_and_from_the_queue(project):
     rate = "models.vibed_lstm.training.learning_rate"
     run = project.run("dvc", "exp", "run", "-S", f"{rate}=0.02")
-    assert run.stages == {"train@vibed_lstm", "evaluate@vibed_lstm", "report"}
+    assert run.stages == {"code", "train@vibed_lstm", "evaluate@vibed_lstm", "report"}
     project.run("git", "checkout", ".")
     project.run("dvc", "checkout")
     project.run("dvc", "exp", "run", "--queue", "--allow-missing", "-S", f"{rate}=0.03,0.04")

@@ -1,19 +1,42 @@
 import json
+import sys
+import zipfile
 
+import numpy as np
 import pytest
 
 import engagement
-from engagement import cli
-from engagement.project import scaffold
-from engagement.project.check import check_params
-from tests.projects import REPOSITORY, Project
+from engagement.cli import commands
+from engagement.pipeline.params import load_yaml
+from engagement.pipeline.project import scaffold
+from engagement.runtime.files import hash_file
+from engagement.store.shards import ClipStore
+from engagement.store.tables import read_table
+from tests.projects import CLIPS, REPOSITORY, SMALL, Project
 
 
 def test_a_project_has_the_repository_s_own_pipeline(tmp_path):
     engagement.init(tmp_path)
-    for name in ("dvc.yaml", "params.yaml", "stages/train.py", "src/engagement/cli.py"):
+    for name in ("dvc.yaml", "params.yaml", "stages/train.py"):
         assert (tmp_path / name).read_bytes() == (REPOSITORY / name).read_bytes()
     assert Project(tmp_path).run("dvc", "config", "core.analytics").text.strip() == "false"
+    Project(tmp_path).run("git", "add", "-A")
+    files = Project(tmp_path).run("git", "ls-files").text.split()
+    assert len(files) <= 30
+    assert any(name.endswith(".whl") for name in files)
+
+
+def test_the_pinned_wheel_installs_and_makes_the_same_project(tmp_path):
+    engagement.init(tmp_path / "first")
+    first, site = Project(tmp_path / "first"), tmp_path / "site"
+    pin = "--requirement", "package/requirements.txt"
+    first.run("python", "-m", "pip", "install", "--no-deps", "--no-index", "--target", site, *pin)
+    installed = {"PYTHONPATH": str(site)}
+    assert str(site) in first.run("engagement", "--version", variables=installed).text
+    first.run("engagement", "init", "../second", variables=installed)
+    assert first.hashes("package", "stages") == Project(tmp_path / "second").hashes(
+        "package", "stages"
+    )
 
 
 def test_a_dataset_is_linked_and_never_upgraded_away(tmp_path):
@@ -21,8 +44,8 @@ def test_a_dataset_is_linked_and_never_upgraded_away(tmp_path):
     engagement.init(tmp_path / "project")
     engagement.init(tmp_path / "project", dataset=tmp_path / "videos")
     changes = engagement.init(tmp_path / "project", upgrade=True)
-    params = check_params(tmp_path / "project/params.yaml")
-    assert (params.preset, params.dataset.root) == ("paper", "data/raw")
+    params = load_yaml(tmp_path / "project/params.yaml")
+    assert (params["preset"], params["dataset"]["root"]) == ("paper", "data/raw")
     assert (tmp_path / "project/data/raw").resolve() == tmp_path / "videos"
     assert changes == scaffold.Changes()
 
@@ -37,18 +60,20 @@ def test_a_user_s_file_is_never_overwritten(tmp_path):
 def test_private_files_stay_ignored_beside_a_user_s_own_gitignore(tmp_path):
     (tmp_path / ".gitignore").write_text("*.log")
     engagement.init(tmp_path)
-    assert Project(tmp_path).run("git", "check-ignore", "data/raw").text == "data/raw\n"
-    assert (tmp_path / ".gitignore").read_text() == "*.log"
+    assert not engagement.init(tmp_path, upgrade=True).written
+    Project(tmp_path).commit()
+    Project(tmp_path).run("git", "clone", "--quiet", ".", "clone")
+    private = "data/raw", "results/predictions/a.csv", "clips.csv", "mine.log"
+    assert Project(tmp_path / "clone").run("git", "check-ignore", *private).text.split() == [
+        *private
+    ]
 
 
-def newer_package(monkeypatch, folder, changed, removed=()):
-    files = scaffold.template_files()
-    for name in changed:
-        newer = folder / name.replace("/", "-")
-        newer.write_bytes(files[name].read_bytes() + b"# newer\n")
-        files[name] = newer
-    kept = {name: file for name, file in files.items() if name not in removed}
-    monkeypatch.setattr(scaffold, "template_files", lambda: kept)
+def newer_package(monkeypatch, changed, removed=()):
+    files = scaffold.project_files()
+    files |= {name: files[name] + b"# newer\n" for name in changed}
+    kept = {name: content for name, content in files.items() if name not in removed}
+    monkeypatch.setattr(scaffold, "project_files", lambda: kept)
 
 
 def test_an_upgrade_touches_only_unedited_files(monkeypatch, tmp_path):
@@ -57,7 +82,7 @@ def test_an_upgrade_touches_only_unedited_files(monkeypatch, tmp_path):
     for name in ("stages/train.py", "stages/demo.py"):
         (project / name).write_text("mine")
     changed, removed = ["stages/train.py", "stages/index.py"], ["stages/demo.py", "stages/faces.py"]
-    newer_package(monkeypatch, tmp_path, changed, removed)
+    newer_package(monkeypatch, changed, removed)
     assert engagement.init(project).written == []
     assert engagement.init(project, upgrade=True) == scaffold.Changes(
         written=["stages/index.py"], removed=["stages/faces.py"], kept=["stages/train.py"]
@@ -65,44 +90,122 @@ def test_an_upgrade_touches_only_unedited_files(monkeypatch, tmp_path):
     assert (project / "stages/train.py").read_text() == (project / "stages/demo.py").read_text()
 
 
-def test_an_upgrade_says_where_to_merge_from(monkeypatch, tmp_path, capsys):
-    engagement.init(project := tmp_path / "project")
-    (project / "stages/train.py").write_text("mine")
-    newer_package(monkeypatch, tmp_path, ["stages/train.py"])
-    cli.init(project, upgrade=True)
-    assert f"from:\n  {REPOSITORY / 'stages/train.py'}" in capsys.readouterr().out
-
-
-def test_neither_an_older_package_nor_the_project_s_own_copy_upgrades_it(monkeypatch, tmp_path):
-    with monkeypatch.context() as newer:
-        newer.setattr(scaffold, "package_version", lambda: "0.10.0")
-        engagement.init(tmp_path)
+def test_an_older_package_does_not_upgrade_a_project(monkeypatch, tmp_path):
+    monkeypatch.setattr(scaffold, "package_version", lambda: "0.10.0")
+    engagement.init(tmp_path)
     monkeypatch.setattr(scaffold, "package_version", lambda: "0.9.0")
     engagement.init(tmp_path)
     with pytest.raises(engagement.UserError, match=r"the older 0\.9\.0"):
         engagement.init(tmp_path, upgrade=True)
-    project, own = Project(tmp_path), {"PYTHONPATH": str(tmp_path / "src")}
-    run = project.run("engagement", "init", ".", "--upgrade", variables=own, fails=True)
-    assert "own copy of the package" in run.text
-    assert str(tmp_path / "src/engagement") in project.run("engagement", "--version").text
 
 
-def test_a_record_from_the_first_release_upgrades(tmp_path):
-    engagement.init(tmp_path)
-    record = json.loads((tmp_path / scaffold.RECORD).read_text())
-    first = {"format_version": 1, "files": record["files"]}
-    (tmp_path / scaffold.RECORD).write_text(json.dumps(first))
-    engagement.init(tmp_path, upgrade=True)
-    assert json.loads((tmp_path / scaffold.RECORD).read_text()) == record
+@pytest.mark.parametrize("is_edited", [False, True])
+def test_a_project_with_its_own_source_becomes_thin_and_loses_no_edit(tmp_path, capsys, is_edited):
+    old, source = tmp_path / "old", "src/engagement/models/vibed.py"
+    names = ["dvc.yaml", "pyproject.toml", "stages/__init__.py", "src/engagement/cli.py", source]
+    for name in [*names, "src/engagement/__pycache__/cli.pyc"]:
+        (old / name).parent.mkdir(parents=True, exist_ok=True)
+        (old / name).write_text("as released")
+    record = {"format_version": 1, "files": {name: hash_file(old / name) for name in names}}
+    (old / ".engagement.json").write_text(json.dumps(record))
+    edits = [source, "src/engagement/models/peak.py", "dvc.yaml"] * is_edited
+    for name in edits:
+        (old / name).write_text("mine")
+    with pytest.raises(engagement.UserError, match="Add --upgrade"):
+        engagement.init(old)
+
+    commands.init(old, upgrade=True)
+    said = capsys.readouterr().out
+    for name in edits:
+        kept = name.replace("dvc.yaml", "dvc.yaml.yours")
+        assert (old / kept).read_text() == "mine"
+        assert kept in said
+        (old / kept).unlink()
+    assert ("plugins/" in said) == (old / "src").exists() == is_edited
+    engagement.init(tmp_path / "new")
+    new, upgraded = (
+        {name: sha256 for name, sha256 in Project(own).hashes(".").items() if ".git/" not in name}
+        for own in (tmp_path / "new", old)
+    )
+    assert json.loads((old / ".engagement.json").read_text())["package"] == "package"
+    assert upgraded == new
 
 
-def test_after_an_upgrade_only_changed_stages_rerun(monkeypatch, project, tmp_path):
-    newer_package(monkeypatch, tmp_path, ["src/engagement/reporting/table.py"])
-    engagement.init(project.folder, upgrade=True)
-    assert project.repro().stages == {"report"}
+def release(project, folder, path, old, new, raised=None):
+    """Variables under which the pinned package runs with one edit, and with its table refreshed."""
+    zipfile.ZipFile(next((project / "package").glob("*.whl"))).extractall(folder)
+    Project(folder).edit(f"engagement/{path}", old, new)
+    refresh = f"""
+import json
+from engagement.store.fingerprints import TABLE, hash_step
+table = json.loads(TABLE.read_text())
+for step, row in table.items():
+    row.update(version=row["version"] + (step == {raised!r}), sha256=hash_step(step))
+TABLE.write_text(json.dumps(table))
+"""
+    Project(folder).run(sys.executable, "-c", refresh)
+    return {"PYTHONPATH": str(folder)}
+
+
+def test_a_release_that_rewords_an_error_computes_nothing(project, tmp_path):
+    newer = release(project, tmp_path / "new", "video/decoding/errors.py", "is truncated", "is cut")
+    project.run("engagement", "init", ".", "--upgrade", variables=newer)
+    assert project.status() == {"code"}
+    assert project.repro(variables=newer).stages == {"code"}
+
+
+def test_a_release_that_raises_haar_computes_its_boxes_and_the_features_that_moved(
+    project, built, tmp_path
+):
+    # Only a few boxes move.
+    edit = "    return boxes\n", "    return boxes + (boxes[:, :1] % 11 == 0)\n"
+    newer = release(project, tmp_path / "new", "faces/haar.py", *edit, raised="haar")
+    project.set_params({"seeds": [1]})
+    assert "other code than the project pins" in project.repro(fails=True, variables=newer).text
+    project.run("engagement", "init", ".", "--upgrade", variables=newer)
+    run = project.repro("features", variables=newer)
+    before, after = (ClipStore.open(own / "data/faces/face") for own in (built, project))
+    moved = {
+        name.clip_id for name in after if (after[name]["boxes"] != before[name]["boxes"]).any()
+    }
+    stored = ClipStore.open(project / "data/features/face")
+    assert 0 < len(moved) < CLIPS
+    expected = {"faces@face": CLIPS, "features@face": sum(name.clip_id in moved for name in stored)}
+    assert run.computed == expected
 
 
 def test_a_missing_dataset_makes_no_project(tmp_path):
     with pytest.raises(engagement.UserError, match="is not a folder"):
         engagement.init(tmp_path / "project", dataset=tmp_path / "absent")
     assert not (tmp_path / "project").exists()
+
+
+@pytest.mark.slow
+def test_what_release_0_2_0_built_gives_the_same_answers_and_upgrades(built, tmp_path):
+    shell, old = Project(tmp_path), Project(tmp_path / "old")
+    shell.run("git", "clone", "--quiet", REPOSITORY, "release")
+    shell.run("git", "-C", "release", "checkout", "--quiet", "add0d09")
+    released = {"PYTHONPATH": str(tmp_path / "release/src")}
+    shell.run("engagement", "init", "old", "--dataset", built / "data/raw", variables=released)
+    old.set_params(SMALL)
+    old.repro()
+    features = {name: dict(engagement.open_stream(name, old.folder)) for name in ("scene", "face")}
+    for name in old.params()["models"]:
+        row = (
+            read_table(old / f"results/predictions/{name}.csv", numbers="p_.*")
+            .query("split == 'test'")
+            .iloc[0]
+        )
+        with pytest.warns(UserWarning, match="synthetic"):
+            windows = engagement.Predictor(old / "models" / name).predict(
+                old.video(f"{row.clip_id}.*")
+            )
+        assert windows.filter(like="p_").iloc[0].tolist() == pytest.approx(
+            row.filter(like="p_").tolist(), abs=1e-3
+        )
+
+    assert not engagement.init(old.folder, upgrade=True).unused
+    assert not (old / "src").exists()
+    old.repro()
+    for name, stored in features.items():
+        np.testing.assert_equal(dict(engagement.open_stream(name, old.folder)), stored)

@@ -3,17 +3,16 @@
 import re
 import shutil
 import sys
-import textwrap
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
 import engagement
-from engagement.project.check import Params
-from engagement.project.params import load_yaml
-from engagement.project.study import Study, study_params
-from engagement.storage.tables import read_table
+from engagement.pipeline.params import load_yaml
+from engagement.pipeline.project.study import Study, study_params
+from engagement.pipeline.stages.code import AllParams
+from engagement.store.tables import read_table
 from tests.projects import REPOSITORY, SMALL, Project
 from tests.videos import write_video
 
@@ -83,35 +82,12 @@ def test_the_tutorial(built, lecture, tmp_path):
     assert re.search("high|low", run.text)
 
 
-def test_the_head_in_extending_trains_and_predicts(project, lecture):
-    record, network = (textwrap.dedent(code) for code in blocks("docs/extending.md", "python"))
-    temporal = "src/engagement/models/temporal"
-    project.edit(
-        f"{temporal}/settings.py",
-        "TemporalSettings = Annotated[",
-        f"{record}\nTemporalSettings = Annotated[PeakSettings |",
-    )
-    imports = (
-        "from torch import Tensor\nfrom engagement.models.temporal.settings import PeakSettings\n"
-    )
-    project.edit(
-        f"{temporal}/registry.py",
-        "\ndef build_temporal",
-        f"\n{imports}{network}\nTEMPORAL_NETWORKS['peak'] = Peak\ndef build_temporal",
-    )
-    project.set_params({"models.vibed_lstm.network.temporal": {"name": "peak"}})
-    project.run("engagement", "retrain", "vibed_lstm")
-    project.run("engagement", "predict", lecture, "--model", "models/vibed_lstm", "--out", "w.csv")
-    with pytest.raises(engagement.UserError, match="a network that this installation lacks"):
-        engagement.Predictor(project / "models/vibed_lstm")
-
-
 def test_the_documented_recipe_is_the_measured_one(tmp_path):
     (tmp_path / "recipe.yaml").write_text(blocks("docs/params.md", "yaml")[0])
     defaults = load_yaml(REPOSITORY / "params.yaml")
-    documented = Params(**defaults | load_yaml(tmp_path / "recipe.yaml"))
+    documented = AllParams(**defaults | load_yaml(tmp_path / "recipe.yaml"))
     study = Study(**load_yaml(REPOSITORY / "studies/pooled_recipes.yaml"))
-    measured = Params(**study_params(study, defaults))
+    measured = AllParams(**study_params(study, defaults))
     assert documented.streams["face_dino"] == measured.streams["face_dino"]
     assert documented.models["pooled_dino"] == measured.models["pooled_dino"]
 

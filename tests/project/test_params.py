@@ -3,8 +3,10 @@ import shutil
 import pytest
 
 from engagement import UserError
-from engagement.project.check import check_params
-from engagement.runtime.environment import devices, worker_count
+from engagement.pipeline.params import Params
+from engagement.pipeline.stages.code import check_params
+from engagement.runtime.devices import devices
+from engagement.runtime.environment import worker_count
 from engagement.runtime.weights import find_weights
 from tests.projects import BACKBONE, REPOSITORY, Project
 
@@ -42,24 +44,28 @@ def params(tmp_path):
         ("seeds", [1, 1], "each seed once"),
         ("augment.brightness", [1.2, 0.8], "lower bound first"),
         ("models.refeip.network.temporal.wdth", 1, "models.refeip.network.temporal.wdth: unknown"),
+        ("faces.haar.scale", 1.2, "faces.haar.scale: unknown key"),
+        ("faces.hear", None, "faces.hear: the detector 'hear' is not one of haar, mtcnn"),
+        ("streams.face.crop", "hear", "has no faces.hear"),
+        ("dataset.format", "tabel", "dataset.format: the reader 'tabel' is not one of"),
         ("sedes", [1], "sedes: unknown key; did you mean seeds"),
     ],
 )
 def test_a_mistake_is_named(params, key, value, message):
     params.set_params({key: value})
     with pytest.raises(UserError, match=message):
-        check_params(params / "params.yaml")
+        check_params(Params(params / "params.yaml"))
 
 
 def test_an_exponent_is_a_number_as_it_is_to_dvc(params):
     params.edit("params.yaml", "learning_rate: 0.001", "learning_rate: 3e-4")
-    assert check_params(params / "params.yaml").models["vibed_lstm"].training.learning_rate == 3e-4
+    assert Params(params / "params.yaml").model("vibed_lstm").training.learning_rate == 3e-4
 
 
 def test_the_fast_preset_leaves_pixels_and_tuned_streams_their_backbones(params):
     params.set_params({"preset": "fast", "streams.face.layer": 3})
-    streams = check_params(params / "params.yaml").resolved_streams().values()
-    assert [stream.backbone for stream in streams] == [
+    streams = Params(params / "params.yaml").streams().values()
+    assert [vars(stream.encoder).get("backbone") for stream in streams] == [
         BACKBONE,
         "tf_efficientnetv2_s.in21k_ft_in1k",
         None,
@@ -68,9 +74,11 @@ def test_the_fast_preset_leaves_pixels_and_tuned_streams_their_backbones(params)
 
 def test_the_paper_preset_changes_nothing(params):
     params.set_params({"preset": "paper"})
-    checked = check_params(params / "params.yaml")
-    assert checked.resolved_streams() == checked.streams
-    assert [stream.frames for stream in checked.streams.values()] == [60, 60, 16]
+    written = check_params(read := Params(params / "params.yaml")).streams
+    assert {
+        n: s.model_copy(update={"detector": None}) for n, s in read.streams().items()
+    } == written
+    assert [stream.frames for stream in written.values()] == [60, 60, 16]
 
 
 @pytest.mark.parametrize(

@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 import torch
 
-from engagement.project.check import Params
-from engagement.project.params import load_yaml
-from engagement.project.study import Study, study_params
+from engagement.pipeline.params import load_yaml
+from engagement.pipeline.project.study import Study, study_params
+from engagement.pipeline.stages.code import AllParams
 from engagement.training.fitting import fit_fold
 from tests.projects import REPOSITORY
-from tests.training.generated import fold_of
+from tests.training.generated import fold_of, levels
 
 
 def entries():
@@ -15,7 +15,7 @@ def entries():
     defaults = load_yaml(REPOSITORY / "params.yaml") | {"preset": "paper"}
     found = {}
     for path in sorted((REPOSITORY / "studies").glob("*.yaml")):
-        params = Params(**study_params(Study(**load_yaml(path)), defaults))
+        params = AllParams(**study_params(Study(**load_yaml(path)), defaults))
         for name, model in params.models.items():
             assert found.setdefault(name, (model, params.streams))[0] == model
     return found
@@ -45,13 +45,13 @@ def test_an_entry_trains_for_two_steps_on_four_clips(name, monkeypatch, tmp_path
     random = np.random.default_rng(0)
     arrays = [
         random.random((6, stream.frames, 1280)).astype(np.float16)
-        if stream.backbone
+        if stream.encoder.gives == "features"
         else random.integers(0, 256, (6, stream.frames, stream.size, stream.size, 3), np.uint8)
         for stream in map(streams.get, model.streams)
     ]
     reader, fold = fold_of(arrays, [0, 1, 2, 3, 0, 1], train=4, subjects="aabbcc")
     model = model.model_copy(update={"training": training})
-    fit = fit_fold(model, reader, fold, classes=4, seed=0, label=name)
+    fit = fit_fold(model, reader, fold, task=levels(), seed=0, label=name)
     assert fit.validation_logits.shape == (2, 4)
     assert all(torch.isfinite(tensor).all() for tensor in fit.weights.values())
     for entry in tmp_path.glob("training/*/*"):
@@ -59,6 +59,7 @@ def test_an_entry_trains_for_two_steps_on_four_clips(name, monkeypatch, tmp_path
 
 
 def test_one_command_prints_a_study_and_leaves_the_project_alone(project):
+    (project / "studies").mkdir()
     (project / "studies/small.yaml").write_text(
         "title: Whole frames\n"
         "streams: {wide: {frames: 2, crop: none, size: 32, backbone: tf_efficientnetv2_b0.in1k}}\n"
@@ -68,5 +69,6 @@ def test_one_command_prints_a_study_and_leaves_the_project_alone(project):
     table = run.text[run.text.index("Whole frames") :]
     assert "| pooled_wide " in table
     assert "| majority class " in table
-    assert "train@pooled: reused" in run.text
-    assert project.run("git", "status", "--short").text == "?? studies/small.yaml\n"
+    assert run.computed == {"features@wide": 60}
+    assert "train@pooled: kept" not in run.text
+    assert project.run("git", "status", "--short").text == "?? studies/\n"

@@ -8,7 +8,7 @@ import pytest
 
 import engagement
 from engagement.datasets.demo import render_demo
-from engagement.datasets.demo_settings import DemoSettings
+from engagement.datasets.settings import DemoSettings
 from tests.released.networks import CASES, logits_of
 
 STORED = Path(__file__).parent / "version1"
@@ -25,7 +25,7 @@ def test_a_feature_store_opens():
     assert list(stream) == ["a", "b"]
     assert np.array_equal(stream["b"], np.arange(6).reshape(2, 3) + 1)
     assert np.array_equal(stream.augmented("a", "flip"), np.arange(6).reshape(2, 3) + 2)
-    assert stream.settings.crop == "haar"
+    assert stream.settings["crop"] == "haar"
 
 
 @pytest.mark.filterwarnings("ignore:.*synthetic demo")

@@ -5,14 +5,18 @@ import hashlib
 import numpy as np
 import torch
 
-from engagement.storage.store import Clip
-from engagement.training.examples import Examples, Reader, Source
-from engagement.training.folds import Fold
+from engagement.models.task import Levels
+from engagement.store.shards import ClipName
+from engagement.training.examples import Examples, Fold, Reader, Source
+
+
+def levels(count=4):
+    return Levels(list(map(str, range(count))))
 
 
 def examples(numbers, labels, subjects=None):
     return Examples(
-        [Clip(str(number)) for number in numbers],
+        [ClipName(str(number)) for number in numbers],
         [int(labels[number]) for number in numbers],
         [str(subjects[number]) if subjects is not None else "" for number in numbers],
     )
@@ -22,7 +26,10 @@ def fold_of(streams, labels, train, validation=None, subjects=None, device="cpu"
     """The first `train` rows of each stream train, and the next validate."""
     sources = [
         Source(
-            {Clip(str(n)): hashlib.sha256(row.tobytes()).hexdigest() for n, row in enumerate(rows)},
+            {
+                ClipName(str(n)): hashlib.sha256(row.tobytes()).hexdigest()
+                for n, row in enumerate(rows)
+            },
             lambda clip, rows=rows: rows[int(clip.clip_id)],
         )
         for rows in streams

@@ -3,13 +3,13 @@ import pytest
 import torch
 
 from engagement import UserError
-from engagement.models.registry import build_network
-from engagement.training import loop
+from engagement.models.network import build_network
+from engagement.training import linear, loop
 from engagement.training.examples import Reader
 from engagement.training.fitting import fit_fold
 from engagement.training.scoring import score_examples, summarise
 from engagement.training.settings import ModelSettings
-from tests.training.generated import examples, fold_of, ordered_sequences
+from tests.training.generated import examples, fold_of, levels, ordered_sequences
 
 LSTM = {"name": "vibed", "head_hidden": 32, "temporal": {"name": "lstm", "hidden": 32}}
 TRANSFORMER = LSTM | {"temporal": {"name": "transformer", "width": 32, "feed_forward": 64}}
@@ -23,7 +23,7 @@ def _empty_cache(monkeypatch, tmp_path):
 
 def fit(network, reader, fold, classes=4, seed=0, **training):
     model = ModelSettings(streams=["a"], network=network, training=training)
-    result = fit_fold(model, reader, fold, classes=classes, seed=seed, label="test")
+    result = fit_fold(model, reader, fold, task=levels(classes), seed=seed, label="test")
     trained = build_network(model.network, reader.shapes(fold.train.clips[0]), classes)
     trained.load_state_dict(result.weights)
     return result, trained.to(reader.device)
@@ -134,6 +134,19 @@ def test_an_option_is_never_served_from_another_run(small, change):
 def test_divergence_is_explained(small):
     with pytest.raises(UserError, match=r"diverged.*learning_rate"):
         fit(LSTM, *small, optimizer="sgd", learning_rate=1e30, epochs=3)
+
+
+@pytest.mark.parametrize("present", [[0, 1], [0, 1, 2, 3], [0, 2, 3]], ids=str)
+@pytest.mark.parametrize("class_weights", [False, True])
+def test_both_solvers_find_the_same_pooled_model(present, class_weights, monkeypatch, tmp_path):
+    streams, labels = ordered_sequences(100)
+    data = fold_of(streams, np.take(present, labels, mode="clip"), train=70)
+    settings = {"classes": present[-1] + 1, "penalties": [0.1], "class_weights": class_weights}
+    found = fit(POOLED, *data, **settings)[0].validation_logits.softmax(1)
+    monkeypatch.setenv("ENGAGEMENT_CACHE", str(tmp_path / "other"))
+    monkeypatch.setattr(linear, "_logistic_regression", linear._any_loss)
+    expected = fit(POOLED, *data, **settings)[0].validation_logits.softmax(1)
+    assert found.numpy() == pytest.approx(expected.numpy(), abs=5e-3)
 
 
 def test_the_pooled_head_is_scikit_learn_s_logistic_regression(small):

@@ -6,7 +6,6 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from engagement.datasets.listing import Format
 from engagement.datasets.names import natural_key, printable, some
 from engagement.datasets.settings import SPLITS
 
@@ -24,7 +23,7 @@ class LeftOut(BaseModel, frozen=True):
 class Audit(BaseModel, frozen=True):
     """Counts are of usable clips. Those by split describe fold 0."""
 
-    format: Format
+    format: str
     target: str | None  # for DAiSEE
     official_daisee: bool
     synthetic: bool
@@ -69,9 +68,8 @@ def count_clips(
 def describe_audit(audit: Audit, *, full: bool) -> str:
     """The audit as plain text. Unless `full`, long lists are cut short."""
     limit = sys.maxsize if full else _SHORT_LIST
-    kind = {"daisee": f"DAiSEE's layout, {audit.target}", "table": "label table"}.get(
-        audit.format, "folder per class"
-    )
+    kinds = {"daisee": f"DAiSEE's layout, {audit.target}", "table": "label table"}
+    kind = (kinds | {"folders": "folder per class"}).get(audit.format, f"{audit.format} reader")
     people = f" of {len(audit.by_subject):,} subjects" if audit.has_subjects else ""
     lines = [f"{audit.clips:,} usable clips{people} in {len(audit.by_class)} classes ({kind})."]
     if audit.synthetic:

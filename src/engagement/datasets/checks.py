@@ -1,38 +1,62 @@
 """Hashing and decoding a dataset's videos, each content once."""
 
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 
-from engagement.datasets.index import VideoCheck
-from engagement.runtime.cache import Cache
+import numpy as np
+
+from engagement.datasets.clip import Clip
 from engagement.runtime.environment import worker_count
 from engagement.runtime.executor import map_unordered
 from engagement.runtime.files import hash_file
-from engagement.runtime.jobs import Job
 from engagement.runtime.progress import show_progress
-from engagement.storage.incremental import fill_cache, read_filled
-from engagement.storage.store import Clip, write_store
+from engagement.store.cache import Arrays, Cache
+from engagement.store.fingerprints import Code
+from engagement.store.jobs import Job, fill_cache
+from engagement.store.shards import ClipName, write_store
 from engagement.video.decoding.errors import VideoError
-from engagement.video.records import record_check
+from engagement.video.decoding.frames import verify
+from engagement.video.footage import Footage
 
 
-def check_videos(videos: list[Path], output: Path | None = None) -> list[VideoCheck]:
+@dataclass(frozen=True)
+class VideoCheck:
+    """What opening a video showed."""
+
+    sha256: str
+    span_s: float  # the last frame's time
+    problem: str  # "" when healthy, else a phrase such as "is truncated: ..."
+
+
+def check_videos(
+    videos: list[Path], output: Path | None = None, earlier_shards: Callable[[], list[Path]] = list
+) -> list[VideoCheck]:
     """Check each video. Results stored in `output` spare a teammate the same work."""
     hashes = {}
     with ThreadPoolExecutor(worker_count()) as pool, show_progress("hash", len(videos)) as advance:
         for video, sha256 in map_unordered(pool, hash_file, videos):
             hashes[video] = sha256
             advance()
-    jobs = [Job.of(record_check, video.absolute(), hashes[video]) for video in videos]
+    clips = [Clip(video=video.absolute(), sha256=hashes[video]) for video in videos]
+    jobs = [Job(_check, Code.of("check"), clip) for clip in clips]
     cache = Cache("checks")
-    failures = fill_cache(cache, jobs, "index", output=output, tolerate=(VideoError,))
+    failures = fill_cache(
+        cache, jobs, "index", earlier_shards=earlier_shards, tolerate=(VideoError,)
+    )
     if output:
-        keys = {Clip(job.sha256): job.key for job in jobs if job.key not in failures}
-        write_store(output, keys, lambda key: read_filled(cache, key), {})
+        keys = {ClipName(job.clip.sha256): job.key for job in jobs if job.key not in failures}
+        write_store(output, keys, cache.read_filled)
 
     def check(job: Job) -> VideoCheck:
         if isinstance(failure := failures.get(job.key), VideoError):
-            return VideoCheck(job.sha256, 0.0, failure.cause)
-        return VideoCheck(job.sha256, float(read_filled(cache, job.key)["span_s"]), "")
+            return VideoCheck(job.clip.sha256, 0.0, failure.cause)
+        return VideoCheck(job.clip.sha256, float(cache.read_filled(job.key)["span_s"]), "")
 
     return [check(job) for job in jobs]
+
+
+def _check(footage: Footage) -> Arrays:
+    """Decode the whole video, so that no later stage meets a damaged one."""
+    return {"span_s": np.array(verify(footage.video).span_s)}

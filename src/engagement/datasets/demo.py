@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 from matplotlib import cbook
 
-from engagement.datasets.demo_settings import DemoSettings
+from engagement.datasets.settings import DemoSettings
 
 _WIDTH, _HEIGHT = 320, 240
 # Places in the 512×600 portrait, as (x, y).

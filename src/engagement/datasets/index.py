@@ -7,9 +7,8 @@ from pathlib import Path
 import pandas as pd
 
 from engagement.datasets.audit import REASONS, Audit, LeftOut, count_clips
-from engagement.datasets.clips import check_subjects, clip_ids, with_subjects, without_repeats
-from engagement.datasets.daisee import CLIPS_BROKEN_IN_RELEASE, looks_like_daisee, read_daisee
-from engagement.datasets.folders import read_folders
+from engagement.datasets.checks import VideoCheck
+from engagement.datasets.entries import check_subjects, clip_ids, with_subjects, without_repeats
 from engagement.datasets.folds import (
     assign_folds,
     check_copies,
@@ -20,24 +19,19 @@ from engagement.datasets.folds import (
     notes_on_splits,
 )
 from engagement.datasets.labels import find_classes, label_key, notes_on_unused_labels
-from engagement.datasets.listing import Entry, Listing
+from engagement.datasets.listing import READERS, Entry, Listing
 from engagement.datasets.names import some
+from engagement.datasets.readers.daisee import (
+    CLIPS_BROKEN_IN_RELEASE,
+    looks_like_daisee,
+)
+from engagement.datasets.readers.table import find_tables
 from engagement.datasets.settings import DatasetSettings, SplitSettings
-from engagement.datasets.table import find_tables, read_tables
 from engagement.datasets.tree import VIDEO_SUFFIXES, Tree, scan_tree
 from engagement.runtime.errors import UserError
 
 # Past this many, classes of a clip or two each are taken for scores or names.
 MOST_LEVELS = 12
-
-
-@dataclass(frozen=True)
-class VideoCheck:
-    """What opening a video showed."""
-
-    sha256: str
-    span_s: float  # the last frame's time
-    problem: str  # "" when healthy, else a phrase such as "is truncated: ..."
 
 
 @dataclass(frozen=True)
@@ -151,14 +145,13 @@ def _read(tree: Tree, dataset: DatasetSettings) -> Listing:
             f"{tree.root} holds no video ({' '.join(VIDEO_SUFFIXES)}). Unpack the dataset there, "
             "or correct dataset.root."
         )
-    undecided = dataset.format == "auto" and not dataset.describes_table
-    if dataset.format == "daisee" or (undecided and looks_like_daisee(tree)):
-        return read_daisee(tree, dataset)
-    if dataset.format != "folders" and (tables := find_tables(tree, dataset)):
-        return read_tables(tree, dataset, tables)
-    if dataset.format == "folders" or undecided:
-        return read_folders(tree, dataset)
-    raise UserError(f"{tree.root} holds no label table. Name it in dataset.label_files.")
+    reader = dataset.format
+    if reader is None and not dataset.describes_table and looks_like_daisee(tree):
+        reader = READERS.parse("daisee")
+    elif reader is None:
+        has_table = dataset.describes_table or find_tables(tree, dataset)
+        reader = READERS.parse("table" if has_table else "folders")
+    return READERS.build(reader, tree, dataset)
 
 
 def _select(

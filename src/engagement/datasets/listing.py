@@ -1,9 +1,8 @@
 """What every reader returns: the clips that a dataset names, before any video is opened."""
 
 from dataclasses import dataclass, field
-from typing import Literal
 
-Format = Literal["daisee", "table", "folders"]
+from engagement.runtime.registry import PartSettings, Registry
 
 
 @dataclass(frozen=True)
@@ -20,8 +19,16 @@ class Entry:
 
 @dataclass(frozen=True)
 class Listing:
-    format: Format
+    format: str
     clips: list[Entry]
     notes: list[str] = field(default_factory=list)
     levels: list[str] = field(default_factory=list)  # the labels in order, if the format fixes them
     official: bool = False  # the label files are those of DAiSEE's release
+
+
+class ReaderSettings(PartSettings):
+    """A reader's own options, given in `dataset.format` beside its name."""
+
+
+# A reader is called with (settings, tree, dataset).
+READERS = Registry[Listing]("reader", "engagement.datasets.readers", ReaderSettings)

@@ -1,10 +1,11 @@
-"""The `dataset` and `splits` sections of params.yaml."""
+"""The `dataset`, `splits` and `demo` sections of params.yaml."""
 
 import re
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import ConfigDict, Field, StrictInt, field_validator, model_validator
+from pydantic import ConfigDict, Field, SerializeAsAny, StrictInt, field_validator, model_validator
 
+from engagement.datasets.listing import READERS, ReaderSettings
 from engagement.runtime.settings import Settings
 
 Split = Literal["train", "validation", "test"]
@@ -30,7 +31,7 @@ class DatasetSettings(Settings):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
     root: Text = "data/demo"
-    format: Literal["auto", "daisee", "table", "folders"] = "auto"
+    format: SerializeAsAny[ReaderSettings] | None = None  # `auto`
     target: Literal["engagement", "boredom", "confusion", "frustration"] = "engagement"
     label_files: Text | Annotated[dict[Split, Text], Field(min_length=1)] | None = None
     sheet: Text | None = None
@@ -49,6 +50,11 @@ class DatasetSettings(Settings):
         """Whether a setting that only the table reader uses is given."""
         return bool(self.label_files or self.sheet or self.columns != Columns())
 
+    @field_validator("format", mode="before")
+    @classmethod
+    def _find_reader(cls, given: Any) -> Any:
+        return None if given == "auto" else READERS.parse(given)
+
     @field_validator("subject_pattern")
     @classmethod
     def _check_pattern(cls, pattern: str | None) -> str | None:
@@ -62,8 +68,8 @@ class DatasetSettings(Settings):
 
     @model_validator(mode="after")
     def _check_format(self) -> Self:
-        if self.describes_table and self.format in ("daisee", "folders"):
-            raise ValueError(f"label_files, sheet and columns do not apply to {self.format}")
+        if self.describes_table and self.format and self.format.name in ("daisee", "folders"):
+            raise ValueError(f"label_files, sheet and columns do not apply to {self.format.name}")
         return self
 
 
@@ -83,3 +89,11 @@ class SplitSettings(Settings):
         if self.validation + self.test >= 1:
             raise ValueError("validation and test together must be below 1")
         return self
+
+
+class DemoSettings(Settings):
+    """The synthetic dataset."""
+
+    seed: int = Field(default=0, ge=0)
+    duration_s: float = Field(default=2.0, ge=0.5, le=60)
+    fps: int = Field(default=15, ge=2, le=60)

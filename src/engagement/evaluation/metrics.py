@@ -4,23 +4,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.metrics import precision_recall_fscore_support
 
-from engagement.training.scores import confusion_matrix, score_classes, score_confusion
+from engagement.models.task import Task
 
 CALIBRATION_BINS = 10
-
-
-def confusions(rows: pd.DataFrame, classes: list[str], answer: str = "predicted") -> np.ndarray:
-    """A confusion matrix for each seed: (seeds, classes, classes)."""
-    number = {name: index for index, name in enumerate(classes)}
-    actual, answered = (rows[column].map(number).to_numpy() for column in ("label", answer))
-    seeds = rows.seed.to_numpy()
-    return np.stack(
-        [
-            confusion_matrix(actual[seeds == seed], answered[seeds == seed], len(classes))
-            for seed in np.unique(seeds)
-        ]
-    )
 
 
 def calibration_error(rows: pd.DataFrame, classes: list[str]) -> float:
@@ -31,24 +19,21 @@ def calibration_error(rows: pd.DataFrame, classes: list[str]) -> float:
     return float(gaps.abs().sum() / len(rows))
 
 
-def score_split(rows: pd.DataFrame, classes: list[str], *, ordered: bool) -> dict[str, Any]:
+def score_split(rows: pd.DataFrame, task: Task) -> dict[str, Any]:
     """The scores of one split, as the metrics file holds them."""
-    counts = confusions(rows, classes)
-    scores = {
-        name: value.mean() for name, value in score_confusion(counts, ordered=ordered).items()
-    }
-    scores["calibration_error"] = calibration_error(rows, classes)
-    scores["majority_accuracy"] = (rows.label == rows.majority).mean()
-    by_class = {name: value.mean(0) for name, value in score_classes(counts).items()}
-    support = by_class.pop("support")
-    per_class = [
-        {
-            "class": name,
-            **{score: round(float(values[index]), 4) for score, values in by_class.items()},
-            "support": int(support[index]),
-        }
-        for index, name in enumerate(classes)
+    seeds = [
+        (task.targets(own.label), task.targets(own.predicted)) for _, own in rows.groupby("seed")
     ]
+    scores = pd.DataFrame([task.scores(*pair) for pair in seeds]).mean().to_dict()
+    scores["calibration_error"] = calibration_error(rows, task.classes)
+    scores["majority_accuracy"] = (rows.label == rows.majority).mean()
+    every = range(len(task.classes))
+    by_class = [precision_recall_fscore_support(*p, labels=every, zero_division=0) for p in seeds]
+    table = pd.DataFrame(
+        np.mean(by_class, 0).T.round(4), columns=["precision", "recall", "f1", "support"]
+    )
+    table.insert(0, "class", task.classes)
+    per_class = table.astype({"support": int}).to_dict("records")
     return {name: round(float(value), 4) for name, value in scores.items()} | {
         "per_class": per_class
     }

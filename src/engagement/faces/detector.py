@@ -1,10 +1,14 @@
-"""What following a face needs from a detector."""
+"""What following a face needs from a detector, and the detectors by name."""
 
+import itertools
+import threading
 from typing import Protocol
 
 import numpy as np
 
 from engagement.faces.settings import DetectorSettings
+from engagement.runtime.devices import devices
+from engagement.runtime.registry import Registry
 
 
 class Detector(Protocol):
@@ -27,3 +31,18 @@ class Detector(Protocol):
 
     def verify(self, image: np.ndarray, box: np.ndarray) -> bool:
         """A stricter test than `find`, which a face passes once before it is followed."""
+
+
+# A detector is built from (settings, device), where the device is a torch name such as "cpu".
+DETECTORS = Registry[Detector]("detector", "engagement.faces", DetectorSettings)
+
+_of_thread = threading.local()
+_turns = itertools.count()
+
+
+def detector_for(settings: DetectorSettings) -> Detector:
+    """This thread's own detector: OpenCV's cascade cannot be shared."""
+    detectors: dict[DetectorSettings, Detector] = vars(_of_thread).setdefault("detectors", {})
+    if settings not in detectors:
+        detectors[settings] = DETECTORS.build(settings, devices()[next(_turns) % len(devices())])
+    return detectors[settings]

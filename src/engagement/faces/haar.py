@@ -7,6 +7,7 @@ import cv2.data
 import numpy as np
 
 from engagement.faces.boxes import cut_out, sides, squares
+from engagement.faces.detector import DETECTORS
 from engagement.faces.settings import HaarSettings
 
 # A face gives hits over a range of sizes about 1.6 wide, so a scan can skip most of them.
@@ -15,10 +16,11 @@ VERIFY_NEIGHBOURS = 5
 DENSE_SIDE_PX = 48
 
 
+@DETECTORS.register("haar", HaarSettings)
 class HaarDetector:
     """A `Detector` on the default frontal-face cascade."""
 
-    def __init__(self, settings: HaarSettings) -> None:
+    def __init__(self, settings: HaarSettings, device: str = "cpu") -> None:
         self.settings = settings
         self._cascade = _load_cascade("haarcascade_frontalface_default.xml")
         # Trained separately, so it is seldom fooled by the same piece of background.

@@ -10,6 +10,7 @@ from torch.nn.functional import grid_sample
 
 from engagement.faces import mtcnn_networks
 from engagement.faces.boxes import extents, overlaps, squares
+from engagement.faces.detector import DETECTORS
 from engagement.faces.settings import MtcnnSettings
 
 WINDOW_PX = 12
@@ -136,6 +137,12 @@ class MtcnnDetector:
     def _normalise(self, pixels: np.ndarray) -> torch.Tensor:
         """float32 (height, width, 3) in [0, 255] to (1, 3, height, width) on the device."""
         return torch.from_numpy((pixels - 127.5) / 128).to(self._device)[None].permute(0, 3, 1, 2)
+
+
+@DETECTORS.register("mtcnn", MtcnnSettings)
+def _for_one_core(settings: MtcnnSettings, device: str) -> MtcnnDetector:
+    torch.set_num_threads(1)  # clips run side by side, one to a core
+    return MtcnnDetector(settings, device)
 
 
 def _reduce(image: np.ndarray, max_factor: float) -> tuple[np.ndarray, int]:

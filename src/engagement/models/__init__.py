@@ -1,1 +1,1 @@
-"""Networks only: nothing here reads a file or trains."""
+"""Networks, what they predict, and the folder that a trained model is saved in."""

@@ -1,1 +1,1 @@
-"""Where and how work runs. Nothing here changes a result."""
+"""Where and how work runs, and how it finds the parts that params.yaml names."""

@@ -8,10 +8,9 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent import futures
 from contextlib import contextmanager
 from itertools import islice
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from engagement.runtime.cluster import open_cluster
-from engagement.runtime.environment import scheduler_address, worker_count
+from engagement.runtime.environment import worker_count
 from engagement.runtime.errors import UserError
 
 Item = TypeVar("Item")
@@ -53,8 +52,8 @@ def open_executor(*, threads: bool = False) -> Iterator[futures.Executor]:
 
     Threads suit work that shares one model in memory and spends its time outside Python.
     """
-    if address := scheduler_address():
-        with open_cluster(address) as executor:
+    if address := os.environ.get("ENGAGEMENT_SCHEDULER"):
+        with _open_cluster(address) as executor:
             yield executor
     elif threads:
         with futures.ThreadPoolExecutor(worker_count()) as executor:
@@ -75,3 +74,37 @@ def _exit_with_parent() -> None:
     if parent := multiprocessing.parent_process():
         parent.join()
         os._exit(1)
+
+
+@contextmanager
+def _open_cluster(address: str) -> Iterator[futures.Executor]:
+    try:
+        from distributed import Client
+        from distributed.cfexecutor import ClientExecutor
+    except ImportError as error:
+        raise UserError(
+            "ENGAGEMENT_SCHEDULER needs Dask. Install it with: pip install 'dask[distributed]'"
+        ) from error
+
+    class ClusterExecutor(ClientExecutor):
+        def submit(self, work: Callable[..., Any], *arguments: Any) -> Any:  # type: ignore[override]
+            return super().submit(_on_cluster_worker, work, *arguments)
+
+    try:
+        client = Client(address, timeout=10)
+    except (OSError, ValueError) as error:
+        raise UserError(
+            f"No Dask scheduler answers at ENGAGEMENT_SCHEDULER={address} ({error}). "
+            "Start one, or unset the variable to work on this machine."
+        ) from error
+    with client:
+        print(f"Working on the Dask cluster at {address}: {len(client.nthreads())} workers so far")
+        yield ClusterExecutor(client, pure=False)
+
+
+def _on_cluster_worker(work: Callable[..., Any], *arguments: Any) -> Any:
+    from distributed import get_worker
+
+    # Several workers may share a node, so each keeps to the threads that Dask gave it.
+    os.environ["ENGAGEMENT_WORKERS"] = str(get_worker().state.nthreads)
+    return work(*arguments)

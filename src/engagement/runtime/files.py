@@ -1,11 +1,14 @@
-"""Writing files so that a crash never leaves half of one."""
+"""Writing files so that a crash never leaves half of one, and telling when files change."""
 
+import ast
 import hashlib
 import json
+import os
 import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -48,6 +51,46 @@ def make_private_folder(folder: Path, pattern: str = "*") -> None:
         write_atomically(folder / ".gitignore", f"{pattern}\n.gitignore\n".encode())
 
 
-def hash_file(path: Path, algorithm: str = "sha256") -> str:
+def hash_file(path: Path, algorithm: Any = "sha256") -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, algorithm).hexdigest()
+
+
+def stamp_files(path: Path) -> dict[str, tuple[int, int, int]]:
+    """The size, time and inode of a file, or of each file in a folder, by path.
+
+    Files that .dvcignore hides are left out, since they decide no result.
+    """
+    walked = (
+        os.path.join(folder, name)  # noqa: PTH118 (pathlib takes several times as long)
+        for folder, _, names in os.walk(path)
+        for name in names
+        if not name.lower().endswith((".pyc", ".partial", ".jpg", ".jpeg", ".ds_store"))
+    )
+    stamps = {}
+    for file in walked if path.is_dir() else [str(path)]:
+        with suppress(OSError):
+            status = os.stat(file)  # noqa: PTH116
+            stamps[file] = status.st_size, status.st_mtime_ns, status.st_ino
+    return stamps
+
+
+@cache
+def hash_source(name: str, content: bytes) -> str:
+    """SHA-256 of a file. A Python file's layout, comments and docstrings do not count."""
+    if name.endswith(".py"):
+        with suppress(SyntaxError, ValueError):
+            content = _outline(ast.parse(content)).encode()
+    return hashlib.sha256(content).hexdigest()
+
+
+def _outline(node: object) -> str:
+    """Unlike `ast.dump` and `ast.unparse`, this is the same in every version of Python."""
+    if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
+        return ""
+    if isinstance(node, list):
+        return "".join(map(_outline, node))
+    if not isinstance(node, ast.AST):
+        return f"{node!a},"
+    fields = (f"{k}[{_outline(v)}]" for k, v in ast.iter_fields(node) if v not in (None, []))
+    return f"{type(node).__name__}({''.join(fields)})"

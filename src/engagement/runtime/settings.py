@@ -15,6 +15,9 @@ class Settings(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
 
+    def __hash__(self) -> int:
+        return hash(self.model_dump_json())  # pydantic's own fails on a list
+
 
 def capped(count: int, cap: int | None) -> int:
     """A setting under a preset's cap, if there is one."""
@@ -26,18 +29,18 @@ def validate(kind: Any, given: Any, file: Path, under: str = "") -> Any:
     try:
         return TypeAdapter(kind).validate_python(given)
     except ValidationError as error:
-        raise UserError(_describe(file, error, kind, given, under)) from error
+        raise UserError(_describe(file, error, under)) from error
 
 
-def _describe(file: Path, error: ValidationError, kind: Any, given: Any, under: str) -> str:
+def _describe(file: Path, error: ValidationError, under: str) -> str:
     """A line for each wrong key, with its place in the file."""
     lines = [f"{file} needs correcting:"]
     for problem in error.errors():
-        place = ".".join(filter(None, [under, *_keys_along(problem["loc"], given)]))
+        place = ".".join(filter(None, [under, *map(str, problem["loc"])]))
         message = problem["msg"].removeprefix("Value error, ")
         if problem["type"] == "extra_forbidden":
             name = str(problem["loc"][-1])
-            close = get_close_matches(name, set(_known_keys(kind)) - {name}, n=1)
+            close = get_close_matches(name, set(_known_keys(Settings)) - {name}, n=1)
             message = "unknown key" + (f"; did you mean {close[0]}?" if close else "")
         elif not isinstance(problem["input"], dict):
             message += f" (it is {problem['input']!r})"
@@ -45,16 +48,7 @@ def _describe(file: Path, error: ValidationError, kind: Any, given: Any, under: 
     return "\n".join(lines)
 
 
-def _keys_along(location: tuple[int | str, ...], given: Any) -> Iterator[str]:
-    """Pydantic's location, without the network names that it inserts between the file's keys."""
-    for part in location:
-        section = given if isinstance(given, dict) else {}
-        if part in section or section.get("name") != part:
-            given = section.get(part)
-            yield str(part)
-
-
-def _known_keys(kind: Any) -> Iterator[str]:
-    schema = TypeAdapter(kind).json_schema()
-    for record in [schema, *schema.get("$defs", {}).values()]:
-        yield from record.get("properties", {})
+def _known_keys(record: type[Settings]) -> Iterator[str]:
+    yield from record.model_fields
+    for subclass in record.__subclasses__():
+        yield from _known_keys(subclass)

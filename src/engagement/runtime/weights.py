@@ -14,16 +14,16 @@ HUB_FILE = "model.safetensors"
 TORCHVISION = "torchvision/"
 
 
-def local_weights(name: str, folder: Path | None = None) -> Path:
-    """Where a user puts their own copy of the weights."""
-    return (folder or project_folder() / FOLDER) / f"{name.removeprefix(TORCHVISION)}.safetensors"
+def weights_folder(chosen: Path | None) -> Path:
+    """Where a user puts their own copies of weights."""
+    if chosen and not chosen.is_dir():
+        raise UserError(f"{chosen} is not a folder. Name the one that holds the weights.")
+    return (chosen or project_folder() / FOLDER).absolute()
 
 
 def find_weights(name: str, folder: Path | None = None) -> Path:
     """The safetensors file for a timm name, or for "torchvision/" and a weights enum."""
-    if folder and not folder.is_dir():
-        raise UserError(f"{folder} is not a folder. Name the one that holds the weights.")
-    local = local_weights(name, folder).absolute()
+    local = (folder or weights_folder(None)) / f"{name.removeprefix(TORCHVISION)}.safetensors"
     if local.is_file():
         return local
     if name.startswith(TORCHVISION):
@@ -49,7 +49,7 @@ def _download_torchvision(name: str, local: Path) -> Path:
     import safetensors.torch
     from torchvision.models import get_weight
 
-    converted = local_weights(name, cache_folder() / FOLDER)
+    converted = cache_folder() / FOLDER / local.name
     if not converted.is_file():
         weights = get_weight(name.removeprefix(TORCHVISION))
         try:

@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from engagement.runtime.cache import Arrays, Cache, content_key
-from engagement.training.objective import Verdict
+from engagement.store.cache import Arrays, Cache, content_key
+from engagement.training.objective import EpochScores
 
 
 def pack(prefix: str, tensors: dict[str, Tensor]) -> Arrays:
@@ -22,12 +22,12 @@ def unpack(prefix: str, arrays: Arrays) -> dict[str, Tensor]:
     }
 
 
-def pack_history(history: list[Verdict]) -> Arrays:
-    return {"history": np.array([astuple(verdict) for verdict in history])}
+def pack_history(history: list[EpochScores]) -> Arrays:
+    return {"history": np.array([astuple(scores) for scores in history])}
 
 
-def unpack_history(arrays: Arrays) -> list[Verdict]:
-    return [Verdict(*row) for row in arrays["history"].tolist()]
+def unpack_history(arrays: Arrays) -> list[EpochScores]:
+    return [EpochScores(*row) for row in arrays["history"].tolist()]
 
 
 class Checkpoint:
@@ -41,7 +41,7 @@ class Checkpoint:
         self,
         network: nn.Module,
         optimizer: torch.optim.Optimizer,
-        history: list[Verdict],
+        history: list[EpochScores],
         best: dict[str, Tensor] | None,
     ) -> None:
         """`best` is None when the best weights are the present ones."""
@@ -52,7 +52,7 @@ class Checkpoint:
 
     def restore(
         self, network: nn.Module, optimizer: torch.optim.Optimizer
-    ) -> tuple[list[Verdict], dict[str, Tensor]]:
+    ) -> tuple[list[EpochScores], dict[str, Tensor]]:
         """Load what was saved, if anything, and return its history and best weights."""
         arrays = self._cache.read(self._last)
         if arrays is None:

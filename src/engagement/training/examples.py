@@ -1,13 +1,17 @@
-"""Labelled clips, and reading them in batches."""
+"""Labelled clips, the folds that they are in, and reading them in batches."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 import torch
 from torch import Tensor
 
-from engagement.storage.store import Clip
+from engagement.models.network import as_inputs
+from engagement.models.task import Task
+from engagement.store.shards import ClipName
+from engagement.streams.augmentation import Copy
 
 # Features stay on a GPU while they take no more than this share of its free memory.
 RESIDENT_SHARE = 0.5
@@ -15,7 +19,7 @@ RESIDENT_SHARE = 0.5
 
 @dataclass(frozen=True)
 class Examples:
-    clips: list[Clip]
+    clips: list[ClipName]
     labels: list[int]
     subjects: list[str]
 
@@ -26,16 +30,43 @@ class Examples:
 
 
 @dataclass(frozen=True)
+class Fold:
+    """All that training may see. The test clips are not in it."""
+
+    number: int
+    train: Examples
+    validation: Examples
+
+
+def examples_of(rows: pd.DataFrame, task: Task) -> Examples:
+    """From a table with clip_id, label and subject."""
+    labels = task.targets(rows.label)
+    return Examples([ClipName(clip_id) for clip_id in rows.clip_id], labels, list(rows.subject))
+
+
+def make_folds(table: pd.DataFrame, task: Task, copies: Sequence[Copy]) -> list[Fold]:
+    """`table` has a row per fold and clip. A copy is used only where its source trains."""
+    folds = []
+    for number, rows in table.groupby("fold"):
+        train = examples_of(rows[rows.split == "train"], task)
+        place = {clip.clip_id: index for index, clip in enumerate(train.clips)}
+        usable = [copy for copy in copies if number in copy.folds and copy.clip_id in place]
+        train += Examples(
+            [ClipName(copy.clip_id, copy.recipe.kind) for copy in usable],
+            [train.labels[place[copy.clip_id]] for copy in usable],
+            [train.subjects[place[copy.clip_id]] for copy in usable],
+        )
+        validation = examples_of(rows[rows.split == "validation"], task)
+        folds.append(Fold(int(number), train, validation))
+    return folds
+
+
+@dataclass(frozen=True)
 class Source:
     """One stream: each clip's content key, and a function that reads its array."""
 
-    keys: Mapping[Clip, str]
-    read: Callable[[Clip], np.ndarray]
-
-
-def as_inputs(streams: Iterable[Tensor]) -> list[Tensor]:
-    """Stored values as a network takes them: float32 features, or uint8 pixels."""
-    return [stream.float() if stream.is_floating_point() else stream for stream in streams]
+    keys: Mapping[ClipName, str]
+    read: Callable[[ClipName], np.ndarray]
 
 
 class Reader:
@@ -46,7 +77,7 @@ class Reader:
         self.sources = sources
         self.device = device
         self._room = keep_bytes
-        self._kept: dict[Clip, list[Tensor]] = {}
+        self._kept: dict[ClipName, list[Tensor]] = {}
 
     @classmethod
     def on(cls, device: torch.device, sources: Sequence[Source]) -> "Reader":
@@ -54,14 +85,14 @@ class Reader:
         free = torch.cuda.mem_get_info(device)[0] if device.type == "cuda" else 0
         return cls(sources, device, int(free * RESIDENT_SHARE))
 
-    def shapes(self, clip: Clip) -> list[tuple[int, ...]]:
+    def shapes(self, clip: ClipName) -> list[tuple[int, ...]]:
         return [tuple(tensor.shape) for tensor in self._tensors(clip)]
 
-    def read(self, clips: Sequence[Clip]) -> list[Tensor]:
+    def read(self, clips: Sequence[ClipName]) -> list[Tensor]:
         """A tensor per stream, the batch first."""
         return as_inputs(map(torch.stack, zip(*map(self._tensors, clips), strict=True)))
 
-    def _tensors(self, clip: Clip) -> list[Tensor]:
+    def _tensors(self, clip: ClipName) -> list[Tensor]:
         if clip in self._kept:
             return self._kept[clip]
         tensors = [torch.from_numpy(source.read(clip)).to(self.device) for source in self.sources]
@@ -76,7 +107,7 @@ class Batches:
     """Clips in order, a batch at a time. Can be read more than once."""
 
     reader: Reader
-    clips: Sequence[Clip]
+    clips: Sequence[ClipName]
     size: int
 
     def __iter__(self) -> Iterator[list[Tensor]]:

@@ -9,20 +9,18 @@ import torch
 from safetensors import SafetensorError
 from torch import Tensor
 
-from engagement.models.network import Network
-from engagement.models.pooled import PooledNetwork
-from engagement.models.registry import build_network
-from engagement.runtime.cache import Arrays, Cache, content_key
+from engagement.models.network import LinearNetwork, Network, build_network
+from engagement.models.task import Task
 from engagement.runtime.errors import UserError
 from engagement.runtime.files import hash_file
-from engagement.runtime.logic import logic_of
 from engagement.runtime.weights import find_weights
+from engagement.store.cache import Arrays, Cache, content_key
+from engagement.store.fingerprints import Code
 from engagement.training.checkpoints import Checkpoint, pack, pack_history, unpack, unpack_history
-from engagement.training.examples import Examples, Reader
-from engagement.training.folds import Fold
+from engagement.training.examples import Examples, Fold, Reader
 from engagement.training.linear import fit_linear
 from engagement.training.loop import train_network
-from engagement.training.objective import Verdict
+from engagement.training.objective import EpochScores
 from engagement.training.scoring import fit_temperature, score_examples
 from engagement.training.settings import GradientTraining, LinearTraining, ModelSettings, Training
 
@@ -31,7 +29,7 @@ from engagement.training.settings import GradientTraining, LinearTraining, Model
 class Fit:
     weights: dict[str, Tensor]
     parameters: int  # trainable
-    history: list[Verdict]
+    history: list[EpochScores]
     chosen: int  # an index into the history
     # From the network that had not trained on them, even when the weights are of a refit.
     validation_logits: Tensor
@@ -39,16 +37,16 @@ class Fit:
 
 
 def fit_fold(
-    model: ModelSettings, reader: Reader, fold: Fold, *, classes: int, seed: int, label: str
+    model: ModelSettings, reader: Reader, fold: Fold, *, task: Task, seed: int, label: str
 ) -> Fit:
     settings = model.training
-    run = _Run(model, reader, classes, seed)
-    selection = run.fit(settings, fold.train, fold.validation, label)
+    fitting = _Fitting(model, reader, task, seed)
+    selection = fitting.fit(settings, fold.train, fold.validation, label)
     chosen = int(selection["chosen"])
     final = selection
     if settings.refit:
         everything = fold.train + fold.validation
-        final = run.fit(_up_to(settings, chosen), everything, None, f"{label} refit")
+        final = fitting.fit(_up_to(settings, chosen), everything, None, f"{label} refit")
     logits = torch.from_numpy(selection["validation_logits"])
     temperature = fit_temperature(logits, fold.validation.labels) if settings.calibrate else 1.0
     weights, parameters = unpack("weights", final), int(final["parameters"])
@@ -63,10 +61,10 @@ def _up_to(settings: Training, chosen: int) -> Training:
 
 
 @dataclass(frozen=True)
-class _Run:
+class _Fitting:
     model: ModelSettings
     reader: Reader
-    classes: int
+    task: Task
     seed: int
 
     def fit(
@@ -76,8 +74,13 @@ class _Run:
         name = self.model.network.pretrained_weights
         pretrained = find_weights(name) if name else None
         key = content_key(
-            logic_of(__name__),
-            [self.model.network, pretrained and hash_file(pretrained), self.classes, self.seed],
+            Code.of("train", self.model.network).fingerprints,
+            [
+                self.model.network,
+                pretrained and hash_file(pretrained),
+                len(self.task.classes),
+                self.seed,
+            ],
             settings.model_dump(exclude={"calibrate", "refit"}),
             [self._content(examples) for examples in (train, validation) if examples],
         )
@@ -87,8 +90,10 @@ class _Run:
             return result
 
         network = self._start(train, pretrained)
-        if isinstance(network, PooledNetwork) and isinstance(settings, LinearTraining):
-            history, chosen = fit_linear(network, self.reader, train, validation, settings)
+        if isinstance(network, LinearNetwork) and isinstance(settings, LinearTraining):
+            history, chosen = fit_linear(
+                network, self.reader, train, validation, settings, self.task
+            )
             outcome = f"penalty {settings.penalties[chosen]:g}"
         else:
             assert isinstance(settings, GradientTraining)
@@ -98,7 +103,7 @@ class _Run:
                 train,
                 validation,
                 settings,
-                classes=self.classes,
+                task=self.task,
                 seed=self.seed,
                 checkpoint=checkpoint,
                 label=label,
@@ -123,7 +128,7 @@ class _Run:
     def _start(self, train: Examples, pretrained: Path | None) -> Network:
         torch.manual_seed(self.seed)
         shapes = self.reader.shapes(train.clips[0])
-        network = build_network(self.model.network, shapes, self.classes)
+        network = build_network(self.model.network, shapes, len(self.task.classes))
         if pretrained:
             try:
                 network.load_pretrained(safetensors.torch.load_file(pretrained))

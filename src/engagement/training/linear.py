@@ -1,82 +1,103 @@
-"""Fitting the pooled network, which is convex and so needs neither epochs nor a seed."""
+"""Fitting a linear network, which needs neither epochs nor a seed."""
 
 import math
+import warnings
+from collections.abc import Iterator
 
+import numpy as np
 import torch
+from sklearn.linear_model import LogisticRegression
 from torch import Tensor
+from torch.nn.functional import linear
 
-from engagement.models.pooled import PooledNetwork
-from engagement.models.products import linear
+from engagement.models.network import LinearNetwork
+from engagement.models.task import Task
 from engagement.training.examples import Examples, Reader
-from engagement.training.objective import Objective, Verdict
+from engagement.training.objective import EpochScores, Objective
 from engagement.training.scoring import summarise
 from engagement.training.settings import LinearTraining
 
+# For each penalty, the weights (classes, n) and biases (classes,) that minimise the mean loss plus
+# penalty / 2 × the squared weights.
+Solutions = Iterator[tuple[Tensor, Tensor]]
+
 
 def fit_linear(
-    network: PooledNetwork,
+    network: LinearNetwork,
     reader: Reader,
     train: Examples,
     validation: Examples | None,
     settings: LinearTraining,
-) -> tuple[list[Verdict], int]:
+    task: Task,
+) -> tuple[list[EpochScores], int]:
     """Fit at each penalty in turn, and keep the best: the last, without validation clips.
 
-    Returns a verdict for each penalty, and the index of the one that was kept.
+    Returns the scores of each penalty, and the index of the one that was kept.
     """
-    classes = network.linear.out_features
-    objective = Objective(settings, train.labels, classes, reader.device)
-    labels = torch.tensor(train.labels, device=reader.device)
-    inputs = summarise(network, reader, train, person_baseline=settings.person_baseline)
+    objective = Objective(settings, train.labels, task, torch.device("cpu"))
+    labels, baseline = torch.tensor(train.labels), settings.person_baseline
+    inputs = summarise(network, reader, train, person_baseline=baseline).cpu()
     centre, spread = inputs.mean(0), inputs.std(0, correction=0)
     # The floor keeps a channel that is nearly constant in training from swamping the rest later.
     spread = spread.clamp(min=max(0.1 * float(spread.mean()), 1e-6))
     inputs.sub_(centre).div_(spread)
     if validation:
-        held_out = summarise(network, reader, validation, person_baseline=settings.person_baseline)
+        held_out = summarise(network, reader, validation, person_baseline=baseline).cpu()
 
-    weight, bias = inputs.new_zeros(classes, inputs.shape[1]), inputs.new_zeros(classes)
+    is_logistic = settings.loss == "cross_entropy" and len(set(train.labels)) > 1
+    solve = _logistic_regression if is_logistic else _any_loss
     history, fits = [], []
-    for penalty in settings.penalties:
-        weight, bias = _minimise(objective, inputs, labels, penalty, weight, bias)
-        loss = float(objective.loss(linear(inputs, weight, bias), labels))
+    for weight, bias in solve(objective, inputs, labels, settings.penalties):
+        scores = EpochScores(loss := float(objective.loss(linear(inputs, weight, bias), labels)))
         # Standardisation is folded in, so the network is one linear layer.
-        fit = {"weight": weight / spread, "bias": bias - (weight / spread) @ centre}
-        fits.append(fit)
-        verdict = Verdict(loss, math.nan, math.nan, math.nan)
+        fits.append({"weight": weight / spread, "bias": bias - (weight / spread) @ centre})
         if validation:
-            logits = held_out @ fit["weight"].T + fit["bias"]
-            verdict = objective.judge(loss, logits, validation.labels)
-        history.append(verdict)
+            scores = objective.judge(loss, linear(held_out, **fits[-1]), validation.labels)
+        history.append(scores)
     best = objective.best(history) if validation else len(history) - 1
     network.linear.load_state_dict(fits[best])
     return history, best
 
 
-def _minimise(
-    objective: Objective,
-    inputs: Tensor,
-    labels: Tensor,
-    penalty: float,
-    weight: Tensor,
-    bias: Tensor,
-) -> tuple[Tensor, Tensor]:
-    """Minimise the mean loss plus penalty / 2 × the squared weights, from this starting point."""
-    weight, bias = weight.clone().requires_grad_(), bias.clone().requires_grad_()
-    solver = torch.optim.LBFGS(
-        [weight, bias],
-        max_iter=300,
-        history_size=20,
-        tolerance_grad=1e-4,
-        line_search_fn="strong_wolfe",
-    )
+def _logistic_regression(
+    objective: Objective, inputs: Tensor, labels: Tensor, penalties: list[float]
+) -> Solutions:
+    solver = LogisticRegression(max_iter=300, warm_start=True)
+    present = labels.unique()
+    # For two classes scikit-learn fits the difference of their rows, at half the penalty.
+    rows = np.array([[-0.5], [0.5]]) if len(present) == 2 else np.eye(len(present))
+    for penalty in penalties:
+        solver.set_params(C=(2 if len(present) == 2 else 1) / (penalty * len(labels)))
+        with warnings.catch_warnings(action="ignore"):  # validation judges an unfinished fit too
+            solver.fit(inputs.numpy(), labels.numpy(), objective.weights[labels].numpy())
+        weight = torch.zeros(len(objective.weights), inputs.shape[1])
+        # The other logits sum to zero, so a class with no training clip is never the answer.
+        bias = torch.full_like(objective.weights, -math.log(len(labels)))
+        weight[present] = torch.from_numpy(rows @ solver.coef_).float()
+        bias[present] = torch.from_numpy(rows @ solver.intercept_).float()
+        yield weight, bias
 
-    def evaluate() -> Tensor:
-        solver.zero_grad()
-        total = objective.loss(linear(inputs, weight, bias), labels)
-        total = total + penalty / 2 * weight.square().sum()
-        total.backward()
-        return total.detach()
 
-    solver.step(evaluate)
-    return weight.detach(), bias.detach()
+def _any_loss(
+    objective: Objective, inputs: Tensor, labels: Tensor, penalties: list[float]
+) -> Solutions:
+    """For the losses that scikit-learn lacks."""
+    weight = torch.zeros(len(objective.weights), inputs.shape[1], requires_grad=True)
+    bias = torch.zeros(len(objective.weights), requires_grad=True)
+    for penalty in penalties:
+
+        def evaluate(penalty: float = penalty) -> Tensor:
+            weight.grad = bias.grad = None
+            total = objective.loss(linear(inputs, weight, bias), labels)
+            (total := total + penalty / 2 * weight.square().sum()).backward()
+            return total.detach()
+
+        torch.optim.LBFGS(
+            [weight, bias],
+            1,
+            300,
+            tolerance_grad=1e-4,
+            history_size=20,
+            line_search_fn="strong_wolfe",
+        ).step(evaluate)
+        yield weight.detach().clone(), bias.detach().clone()

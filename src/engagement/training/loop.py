@@ -8,11 +8,12 @@ import torch
 from torch import Tensor
 
 from engagement.models.network import Network
+from engagement.models.task import Task
 from engagement.runtime.errors import UserError
 from engagement.runtime.progress import show_progress
 from engagement.training.checkpoints import Checkpoint
 from engagement.training.examples import Batches, Examples, Reader
-from engagement.training.objective import Objective, Verdict, balancing_weights
+from engagement.training.objective import EpochScores, Objective, balancing_weights
 from engagement.training.scoring import compute_logits
 from engagement.training.settings import GradientTraining
 
@@ -28,16 +29,16 @@ def train_network(
     validation: Examples | None,
     settings: GradientTraining,
     *,
-    classes: int,
+    task: Task,
     seed: int,
     checkpoint: Checkpoint,
     label: str,
-) -> tuple[list[Verdict], int]:
+) -> tuple[list[EpochScores], int]:
     """Train, and leave the network at its best epoch: the last, without validation clips.
 
-    Returns a verdict for each epoch, and the index of the one that was kept.
+    Returns the scores of each epoch, and the index of the one that was kept.
     """
-    objective = Objective(settings, train.labels, classes, reader.device)
+    objective = Objective(settings, train.labels, task, reader.device)
     optimizer = make_optimizer(network, settings)
     history, best_weights = checkpoint.restore(network, optimizer)
     if history:
@@ -53,7 +54,7 @@ def train_network(
                 break
             # Seeding each epoch afresh lets a resumed run repeat an undisturbed one exactly.
             torch.manual_seed(int(np.random.SeedSequence([seed, epoch]).generate_state(1)[0]))
-            order = draw_order(train, classes, balanced=settings.balanced_sampling)
+            order = draw_order(train, len(task.classes), balanced=settings.balanced_sampling)
             batches = Batches(reader, [train.clips[index] for index in order], settings.batch_size)
             labels = torch.tensor(train.labels)[order].to(reader.device)
             loss = train_epoch(network, optimizer, objective, batches, labels, advance)
@@ -62,11 +63,11 @@ def train_network(
 
             sample = batches.clips[: np.clip(len(order) // 4, *STATISTICS_CLIPS)]
             network.recompute_statistics(Batches(reader, sample, settings.batch_size))
-            verdict = Verdict(loss, math.nan, math.nan, math.nan)
+            scores = EpochScores(loss)
             if validation:
                 logits = compute_logits(network, Batches(reader, validation.clips, batches.size))
-                verdict = objective.judge(loss, logits, validation.labels)
-            history.append(verdict)
+                scores = objective.judge(loss, logits, validation.labels)
+            history.append(scores)
             if is_best := best_epoch() == epoch:
                 best_weights = {name: value.clone() for name, value in network.state_dict().items()}
             if epoch + 1 < settings.epochs:

@@ -1,13 +1,13 @@
 """Losses, and judging a network on validation clips."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
-from engagement.training.scores import confusion_matrix, score_confusion
+from engagement.models.task import Task
 from engagement.training.settings import Training
 
 
@@ -43,44 +43,43 @@ def balancing_weights(labels: list[int], classes: int) -> Tensor:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class EpochScores:
     """How one epoch, or one penalty, did."""
 
     train_loss: float
-    validation_loss: float
-    validation_accuracy: float
-    validation_macro_f1: float
+    validation_loss: float = math.nan
+    validation_accuracy: float = math.nan
+    validation_macro_f1: float = math.nan
 
 
 class Objective:
     def __init__(
-        self, settings: Training, training_labels: list[int], classes: int, device: torch.device
+        self, settings: Training, training_labels: list[int], task: Task, device: torch.device
     ) -> None:
-        self._settings = settings
+        self._settings, self._task, classes = settings, task, len(task.classes)
         balancing = balancing_weights(training_labels, classes)
-        self._weights = (balancing if settings.class_weights else torch.ones(classes)).to(device)
+        self.weights = (balancing if settings.class_weights else torch.ones(classes)).to(device)
 
     def loss(self, logits: Tensor, labels: Tensor) -> Tensor:
-        return (LOSSES[self._settings.loss](logits, labels) * self._weights[labels]).mean()
+        return (LOSSES[self._settings.loss](logits, labels) * self.weights[labels]).mean()
 
-    def judge(self, train_loss: float, logits: Tensor, labels: list[int]) -> Verdict:
+    def judge(self, train_loss: float, logits: Tensor, labels: list[int]) -> EpochScores:
         loss = self.loss(logits, torch.tensor(labels, device=logits.device))
-        predicted = logits.argmax(1).cpu().numpy()
-        scores = score_confusion(confusion_matrix(np.array(labels), predicted, logits.shape[1]))
-        return Verdict(
+        scores = self._task.scores(labels, logits.argmax(1).tolist())
+        return EpochScores(
             train_loss, float(loss), float(scores["accuracy"]), float(scores["macro_f1"])
         )
 
-    def best(self, history: list[Verdict]) -> int:
-        """The index of the best verdict. The lower loss breaks a tie, and then the earlier."""
+    def best(self, history: list[EpochScores]) -> int:
+        """The index of the best epoch. The lower loss breaks a tie, and then the earlier."""
 
         def merit(index: int) -> tuple[float, float]:
-            verdict = history[index]
+            scores = history[index]
             score = {
-                "accuracy": verdict.validation_accuracy,
-                "macro_f1": verdict.validation_macro_f1,
+                "accuracy": scores.validation_accuracy,
+                "macro_f1": scores.validation_macro_f1,
                 "loss": 0.0,
             }[self._settings.select_by]
-            return score, -verdict.validation_loss
+            return score, -scores.validation_loss
 
         return max(range(len(history)), key=merit)

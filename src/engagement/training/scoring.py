@@ -1,12 +1,11 @@
-"""Running a trained network, and turning its logits into calibrated probabilities."""
+"""Running a trained network on labelled clips, and calibrating it."""
 
 from collections.abc import Iterable, Sequence
 
 import torch
 from torch import Tensor
 
-from engagement.models.network import Network
-from engagement.models.pooled import PooledNetwork
+from engagement.models.network import LinearNetwork, Network, mean_of_others
 from engagement.runtime.errors import UserError
 from engagement.training.examples import Batches, Examples, Reader
 
@@ -20,9 +19,9 @@ def compute_logits(network: Network, batches: Iterable[Sequence[Tensor]]) -> Ten
 
 @torch.no_grad()
 def summarise(
-    network: PooledNetwork, reader: Reader, examples: Examples, *, person_baseline: bool
+    network: LinearNetwork, reader: Reader, examples: Examples, *, person_baseline: bool
 ) -> Tensor:
-    """The pooled network's statistics, (clips, n). No label is read."""
+    """A linear network's statistics, (clips, n). No label is read."""
     batches = Batches(reader, examples.clips, size=32)
     summaries = torch.cat([network.summarise(*batch) for batch in batches])
     if person_baseline:
@@ -42,17 +41,12 @@ def summarise(
     return summaries
 
 
-def mean_of_others(rows: Tensor) -> Tensor:
-    """For each row, the mean of all the other rows."""
-    return (rows.sum(0) - rows) / (len(rows) - 1)
-
-
 @torch.no_grad()
 def score_examples(
     network: Network, reader: Reader, examples: Examples, *, person_baseline: bool
 ) -> Tensor:
     """Logits (clips, classes) for any kind of network."""
-    if isinstance(network, PooledNetwork):
+    if isinstance(network, LinearNetwork):
         summaries = summarise(network, reader, examples, person_baseline=person_baseline)
         logits: Tensor = network.linear(summaries)
         return logits

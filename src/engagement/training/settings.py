@@ -12,7 +12,7 @@ from pydantic import (
     field_validator,
 )
 
-from engagement.models.settings import NetworkSettings, PooledSettings
+from engagement.models.network import AnyNetwork
 from engagement.runtime.settings import Settings, capped
 
 
@@ -46,17 +46,15 @@ class LinearTraining(Training):
 
 class ModelSettings(Settings):
     streams: list[str] = Field(min_length=1)
-    network: NetworkSettings
+    network: AnyNetwork
     training: SerializeAsAny[Training] = Field({}, validate_default=True)
 
-    @field_validator(
-        "training", mode="plain", json_schema_input_type=GradientTraining | LinearTraining
-    )
+    @field_validator("training", mode="plain")
     @classmethod
     def _suit_the_network(cls, given: Any, info: ValidationInfo) -> Training:
         if "network" not in info.data:
             return Training()  # the network's own error is the one to report
-        is_linear = isinstance(info.data["network"], PooledSettings)
+        is_linear = info.data["network"].is_linear
         return (LinearTraining if is_linear else GradientTraining).model_validate(given)
 
     @property

@@ -1,1 +1,0 @@
-"""Drawing augmentation recipes and applying them."""

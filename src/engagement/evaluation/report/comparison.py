@@ -1,0 +1,139 @@
+"""Test scores with 95% intervals. Clips of one person are alike, so people are resampled."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+RESAMPLES = 2000
+MAX_ROUNDS = 10
+# Fewer people give too few distinct resamples for the tails of an interval to mean anything.
+MIN_SUBJECTS = 5
+MAJORITY = "majority class"
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float
+    resampled: np.ndarray | None  # (RESAMPLES,), or None with too few subjects
+
+    @property
+    def interval(self) -> tuple[float, float] | None:
+        if self.resampled is None:
+            return None
+        low, high = np.percentile(self.resampled, [2.5, 97.5])
+        return float(low), float(high)
+
+    def __sub__(self, other: "Estimate") -> "Estimate":
+        """A paired difference: both sides were scored on the same resampled people."""
+        if self.resampled is None or other.resampled is None:
+            return Estimate(self.value - other.value, None)
+        return Estimate(self.value - other.value, self.resampled - other.resampled)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    subjects: list[str]
+    # By model, the majority baseline first, and then by score.
+    scores: dict[str, dict[str, Estimate]]
+    # Each is (subjects,).
+    by_subject: dict[str, dict[str, np.ndarray]]
+    # Each is (classes, classes), the mean over seeds.
+    confusion: dict[str, np.ndarray]
+    # Empty when there are intervals.
+    why_no_intervals: str
+
+    def differences(self, score: str) -> dict[tuple[str, str], Estimate]:
+        """For each pair of models, the later one's score minus the earlier one's."""
+        return {
+            (later, earlier): self.scores[later][score] - self.scores[earlier][score]
+            for earlier, later in combinations(self.scores, 2)
+        }
+
+
+def compare(tests: Mapping[str, pd.DataFrame], classes: list[str], *, ordered: bool) -> Comparison:
+    """Compare models by their predictions for the same test clips."""
+    first = next(iter(tests.values()))
+    subjects = sorted(set(first.subject))
+    counts = {MAJORITY: _by_subject(first, classes, "majority")}
+    counts |= {name: _by_subject(rows, classes, "predicted") for name, rows in tests.items()}
+    draws = _resample(support=counts[MAJORITY][:, 0].sum(-1))
+    why_no_intervals = _why_no_intervals(subjects, len(draws))
+
+    def scores_of(confusion: np.ndarray) -> dict[str, np.ndarray]:
+        """From (..., seeds, classes, classes), averaged over the seeds."""
+        scores = _score_confusions(confusion, ordered=ordered)
+        return {name: values.mean(-1) for name, values in scores.items()}
+
+    def estimates(confusion: np.ndarray) -> dict[str, Estimate]:
+        resampled = {} if why_no_intervals else scores_of(np.tensordot(draws, confusion, 1))
+        observed = scores_of(confusion.sum(0))
+        return {name: Estimate(float(observed[name]), resampled.get(name)) for name in observed}
+
+    return Comparison(
+        subjects=subjects,
+        scores={name: estimates(confusion) for name, confusion in counts.items()},
+        by_subject={name: scores_of(confusion) for name, confusion in counts.items()},
+        confusion={name: confusion.sum(0).mean(0) for name, confusion in counts.items()},
+        why_no_intervals=why_no_intervals,
+    )
+
+
+def _resample(support: np.ndarray) -> np.ndarray:
+    """How often each subject is drawn, (resamples, subjects), given their clips in each class.
+
+    A draw that loses a class is passed over: its macro scores would be of an easier task.
+    """
+    subjects, random = len(support), np.random.default_rng(0)
+    has_class = support[:, support.any(0)].astype(float)
+    kept = np.empty((0, subjects))
+    for _ in range(MAX_ROUNDS):
+        if len(kept) < RESAMPLES:
+            draws = random.multinomial(subjects, np.full(subjects, 1 / subjects), RESAMPLES)
+            kept = np.concatenate([kept, draws[(draws @ has_class).all(1)]])
+    return kept[:RESAMPLES]
+
+
+def _why_no_intervals(subjects: list[str], resamples: int) -> str:
+    if subjects == [""]:
+        return "No intervals: the dataset does not say who is in each clip."
+    if len(subjects) < MIN_SUBJECTS:
+        return (
+            f"No intervals: they need {MIN_SUBJECTS} test subjects, not {len(subjects)}. "
+            "Cross-validation (splits.folds) tests on every subject."
+        )
+    if resamples < RESAMPLES:
+        return "No intervals: too many classes rest on one or two test subjects."
+    return ""
+
+
+def _by_subject(rows: pd.DataFrame, classes: list[str], answer: str) -> np.ndarray:
+    """(subjects, seeds, classes, classes), the subjects sorted."""
+    axes = [pd.Categorical(rows[name]) for name in ("subject", "seed")]
+    axes += [pd.Categorical(rows[name], classes) for name in ("label", answer)]
+    counts = np.zeros([len(axis.categories) for axis in axes], int)
+    np.add.at(counts, tuple(axis.codes for axis in axes), 1)
+    return counts
+
+
+def _score_confusions(confusion: np.ndarray, *, ordered: bool) -> dict[str, np.ndarray]:
+    """`Task.scores` for counts (..., classes, classes) at once, which scikit-learn cannot do."""
+    hits = np.diagonal(confusion, axis1=-2, axis2=-1)
+    support, predicted = confusion.sum(-1), confusion.sum(-2)
+    total, occurring = support.sum(-1), (support > 0).sum(-1)
+    scores = {
+        "accuracy": hits.sum(-1) / total,
+        "macro_f1": (2 * hits / (support + predicted).clip(min=1)).sum(-1) / occurring,
+        "macro_recall": (hits / support.clip(min=1)).sum(-1) / occurring,
+    }
+    if ordered:
+        levels = np.arange(confusion.shape[-1])
+        distance = np.abs(levels[:, None] - levels)
+        by_chance = support[..., None] * predicted[..., None, :]
+        expected = (by_chance * distance**2).sum((-2, -1)) / total
+        observed = (confusion * distance**2).sum((-2, -1))
+        scores["mae"] = (confusion * distance).sum((-2, -1)) / total
+        scores["quadratic_kappa"] = (expected - observed) / expected.clip(min=1e-9)
+    return scores

@@ -1,1 +1,0 @@
-"""Turning clips into pixels and backbone features."""

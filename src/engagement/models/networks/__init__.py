@@ -1,0 +1,1 @@
+"""The networks that `network.name` chooses from."""

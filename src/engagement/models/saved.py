@@ -1,0 +1,126 @@
+"""The model folder: a description, and safetensors weights for each fold and seed."""
+
+import json
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import safetensors.torch
+import torch
+from pydantic import BaseModel, Field
+
+from engagement.models.network import AnyNetwork, Network, build_network
+from engagement.models.task import Task, task_of
+from engagement.runtime.errors import UserError
+from engagement.runtime.files import hash_file
+from engagement.runtime.plugins import load_plugin
+from engagement.streams.stream import Stream
+
+FORMAT_VERSION = 2
+DESCRIPTION = "model.json"
+
+
+class Member(BaseModel, frozen=True):
+    """One trained network."""
+
+    fold: int
+    seed: int
+    sha256: str
+    temperature: float = Field(gt=0)
+    # The epoch or the penalty that validation chose.
+    chosen: dict[str, int | float]
+
+    @property
+    def file(self) -> str:
+        return f"fold{self.fold}-seed{self.seed}.safetensors"
+
+
+class TrainedOn(BaseModel, frozen=True):
+    preset: str
+    synthetic: bool
+    clips: int
+    subjects: int
+    training: dict[str, Any]
+
+
+class SavedModel(BaseModel, frozen=True):
+    format_version: int = FORMAT_VERSION
+    classes: list[str] = Field(min_length=2)
+    ordered: bool
+    # From the first frame of the median training clip to its last.
+    span_s: float = Field(ge=0)
+    # The same for the dataset's longest clip.
+    longest_span_s: float = Field(ge=0)
+    streams: dict[str, Stream] = Field(min_length=1)
+    shapes: list[tuple[int, ...]]
+    network: AnyNetwork
+    person_baseline: bool
+    parameters: int
+    trained_on: TrainedOn
+    members: list[Member] = Field(min_length=1)
+    # The hashes of each plugin's files, by the plugin's file name.
+    plugins: dict[str, dict[str, str]] = {}
+
+    @property
+    def task(self) -> Task:
+        return task_of(self.classes, ordered=self.ordered)
+
+
+def read_saved_model(folder: Path, plugins: Iterable[Path] = ()) -> SavedModel:
+    """`plugins` are files that the user has named. No other code of theirs is run."""
+    path = folder / DESCRIPTION
+    if not path.is_file():
+        raise UserError(f"{path} is missing. Name a model's folder, such as models/pooled.")
+    try:
+        description = json.loads(path.read_bytes())
+        if description["format_version"] > FORMAT_VERSION:
+            raise UserError(f"{folder} was written by a newer engagement. Upgrade to use it.")
+        named = {file.name: file.absolute() for file in plugins}
+        for name in description.get("plugins", {}):
+            _load_plugin(folder, name, description["plugins"][name], named.get(name))
+        return SavedModel.model_validate(description)
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        if unknown := re.search(r"the \w+ '.*' is not one of", str(error)):
+            raise UserError(
+                f"In {path}, {unknown[0]} those installed. Use the release or the project "
+                "that trained it."
+            ) from error
+        raise _damaged(path) from error
+
+
+def _load_plugin(folder: Path, name: str, hashes: dict[str, str], file: Path | None) -> None:
+    if not file:
+        raise UserError(
+            f"{folder} needs the plugin {name!r}, from the project that trained it. If you trust "
+            "that code, name its file with --plugin, or with `plugins=` in Python."
+        )
+    if not hashes.items() <= load_plugin(file).hashes.items():
+        raise UserError(
+            f"{file}, or a file that it uses ({', '.join(hashes)}), is not as it was when {folder} "
+            "was trained. Restore it from git, or train the model again."
+        )
+
+
+def load_network(folder: Path, model: SavedModel, member: Member, device: torch.device) -> Network:
+    """One member's network, in evaluation mode."""
+    path = folder / member.file
+    if not path.is_file() or hash_file(path) != member.sha256:
+        raise _damaged(path)
+    try:
+        network = build_network(model.network, model.shapes, len(model.classes))
+        network.load_state_dict(safetensors.torch.load_file(path))
+    except (RuntimeError, ValueError) as error:
+        raise UserError(
+            f"{path} does not fit the network in {DESCRIPTION}. Restore that file, or use the "
+            "code that trained the model."
+        ) from error
+    network.eval().merge_kernels()
+    return network.to(device).eval()
+
+
+def _damaged(path: Path) -> UserError:
+    return UserError(
+        f"{path} is missing or damaged. Copy the model's folder again, or run "
+        "`dvc checkout --force`."
+    )

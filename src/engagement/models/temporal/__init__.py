@@ -1,1 +1,0 @@
-"""Networks that summarise a sequence of per-frame vectors, behind one interface."""

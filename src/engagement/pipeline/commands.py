@@ -1,0 +1,110 @@
+"""The library's functions, with the settings of the project that they are called in, if any."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from engagement.pipeline import paths
+from engagement.pipeline.params import PARAMS, Params
+from engagement.pipeline.project.template import template_folder
+from engagement.recordings.files import Paths, list_videos, prepare_output
+from engagement.runtime.environment import find_project, project_folder
+from engagement.runtime.errors import UserError
+from engagement.streams.reading import StoredFeatures
+
+if TYPE_CHECKING:  # each function imports its own, so that it starts quickly
+    from engagement.datasets.index import Index
+    from engagement.recordings.extraction import Extraction
+
+
+def params_file() -> Path | None:
+    """The project's params.yaml, or one in this folder that no other DVC pipeline owns."""
+    if project := find_project():
+        return project / PARAMS
+    return PARAMS if PARAMS.exists() and not Path("dvc.yaml").exists() else None
+
+
+def find_params() -> Params:
+    """Without such a file, the papers' settings."""
+    params = Params(params_file() or template_folder() / PARAMS)
+    if not params_file():
+        params.values["preset"] = "paper"
+    return params
+
+
+def audit(root: str | Path, *, manifest: str | Path | None = None) -> "Index":
+    """Read and check a dataset with this project's settings, if any.
+
+    `manifest` is a CSV file for the usable clips: clip_id, path, subject, split, label.
+    """
+    from engagement.datasets.checks import check_videos
+    from engagement.datasets.index import index_dataset
+    from engagement.datasets.settings import DatasetSettings, SplitSettings
+    from engagement.store.tables import write_table
+
+    root = Path(root)
+    if manifest and Path(manifest).resolve().is_relative_to(root.resolve()):
+        raise UserError(
+            f"{manifest} lies inside the dataset, where it would be taken for a label table. "
+            "Write it elsewhere."
+        )
+    if manifest:
+        prepare_output(Path(manifest), (".csv",), mark="clip_id,path,subject,split,label")
+    params = find_params()
+    dataset, splits = params.read("dataset", DatasetSettings), params.read("splits", SplitSettings)
+    index = index_dataset(root, dataset, splits, check_videos)
+    if manifest:
+        write_table(Path(manifest), index.manifest())
+    return index
+
+
+def inspect(video: str | Path, out: str | Path | None = None) -> Path:
+    """Draw sampled frames, boxes, crops and augmentations to a PNG file, and return its path."""
+    from engagement.recordings.inspection import draw_streams
+    from engagement.recordings.pictures import picture_file
+    from engagement.streams.augmentation import AugmentSettings
+
+    out, params = Path(out) if out else picture_file(paths.PICTURES, Path(video)), find_params()
+    draw_streams(Path(video), out, params.streams(), params.read("augment", AugmentSettings))
+    return out
+
+
+def extract(videos: Paths, out: str | Path, *, weights: str | Path | None = None) -> "Extraction":
+    """Write `out/<stem>.h5` for each video, with this project's feature streams or the paper's.
+
+    A file that is up to date is skipped, and a video that cannot be read stops no other.
+    """
+    from engagement.recordings.extraction import extract_streams
+    from engagement.streams.stream import Stream
+
+    listed, params = list_videos(videos), find_params()
+    streams = {
+        name: params.stream(name).with_weights(Path(weights) if weights else None)
+        for name, stream in params.read("streams", dict[str, Stream]).items()
+        if stream.encoder.gives == "features"
+    }
+    if not streams:
+        raise UserError(
+            f"{params.path} has only streams of pixels, so there is nothing to extract."
+        )
+    return extract_streams(listed, Path(out), streams)
+
+
+def open_stream(name: str, project: str | Path | None = None) -> StoredFeatures:
+    """The features that `dvc repro` built, or `dvc pull` fetched, for a stream in params.yaml."""
+    folder = (Path(project) if project else project_folder()) / paths.FEATURES
+    built = sorted(path.name for path in folder.glob("[a-z]*"))
+    if name not in built:
+        raise UserError(
+            f"{folder} has no stream {name}; it has {', '.join(built) or 'none'}. Check the name "
+            "and `project`, or run `dvc repro` or `dvc pull`."
+        )
+    return StoredFeatures(folder / name)
+
+
+def find_clips(names: list[str]) -> list[Path]:
+    """Videos by their paths or, inside a project, by their clip IDs."""
+    from engagement.pipeline.stages.streams import read_clips
+
+    clips = read_clips(find_params()) if paths.VIDEOS.exists() else {}
+    videos = {key.clip_id: clip.video for key, clip in clips.items()}
+    return list_videos(videos.get(name, name) for name in names)

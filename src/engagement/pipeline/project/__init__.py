@@ -1,0 +1,1 @@
+"""Making, upgrading and driving a project."""

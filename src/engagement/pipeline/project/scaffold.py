@@ -1,0 +1,153 @@
+"""Making a project from the installed package, and bringing one up to date."""
+
+import hashlib
+import json
+import re
+import shutil
+import subprocess
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from engagement.datasets.names import natural_key
+from engagement.pipeline.project.template import PIN, package_version, project_files
+from engagement.runtime.environment import PROJECT_MARK
+from engagement.runtime.errors import UserError
+from engagement.runtime.files import hash_file, stamp_files, write_atomically, write_json
+from engagement.store.fingerprints import STEPS, Code
+
+FORMAT_VERSION = 2
+RAW = Path("data/raw")
+# A user's own file of this kind gains the lines that it lacks, so that every clone has the rules.
+RULE_FILES = (".gitignore", ".dvcignore", ".gitattributes")
+# In a project with its own source, these cannot work with a pinned package, even if edited.
+REPLACED_WITH_SOURCE = ("dvc.yaml", "Makefile", "stages/")
+
+
+@dataclass
+class Changes:
+    written: list[str] = field(default_factory=list)
+    removed: list[str] = field(default_factory=list)
+    # The user's own or edited files, which differ from what would have been written.
+    kept: list[str] = field(default_factory=list)
+    # The user's edits that no longer run, because the project has lost its copy of the source.
+    unused: list[str] = field(default_factory=list)
+
+
+def init(
+    folder: str | Path, *, dataset: str | Path | None = None, upgrade: bool = False
+) -> Changes:
+    """Make `folder` a git and DVC project, on the demo or on `dataset`.
+
+    No file of the user's is overwritten. `upgrade` refreshes the files that they have not edited.
+    """
+    folder, changes = Path(folder), Changes()
+    record = _read_record(folder, upgrade=upgrade)
+    # The hash of each file as it was written, which tells whether the user has edited it since.
+    recorded = {name: sha256 for name, sha256 in record["files"].items() if _is_inside(name)}
+    contents, had_source = project_files(), record.get("format_version") == 1
+    if upgrade or not recorded:
+        fingerprints = Code.of(*STEPS.keys() - {"commands"}).fingerprints
+        record = {"version": package_version(), "package": PIN, "fingerprints": fingerprints}
+    else:
+        contents = {name: contents[name] for name in contents if not name.startswith(f"{PIN}/")}
+    hashes = {name: hashlib.sha256(content).hexdigest() for name, content in contents.items()}
+    if dataset:
+        # From here on params.yaml counts as edited, so no upgrade puts the demo back.
+        params = re.sub("(?m)^preset: demo", "preset: paper", contents["params.yaml"].decode())
+        root = link_dataset(folder, Path(dataset))
+        contents["params.yaml"] = re.sub("(?m)^  root: .*", f"  root: {root}", params).encode()
+
+    for name in sorted(contents.keys() | recorded.keys()):
+        file, content = folder / name, contents.get(name)
+        present = hash_file(file) if file.is_file() else None
+        is_wanted = upgrade or (dataset and name == "params.yaml")
+        replaceable = is_wanted and present is not None and present == recorded.get(name)
+        if had_source and present and not replaceable and name.startswith(REPLACED_WITH_SOURCE):
+            changes.unused.append(f"{name}.yours")
+            file.rename(f"{file}.yours")
+        if content is None:
+            if replaceable:
+                file.unlink()
+                changes.removed.append(name)
+            if upgrade:
+                del recorded[name]
+        elif present == hashlib.sha256(content).hexdigest():
+            recorded[name] = hashes[name]
+        elif replaceable or not (file.exists() or file.is_symlink()):
+            write_atomically(file, content)
+            changes.written.append(name)
+            recorded[name] = hashes[name]
+        elif name in RULE_FILES:
+            own = file.read_bytes()
+            if lacking := [
+                line for line in content.splitlines() if line not in (b"", *own.splitlines())
+            ]:
+                write_atomically(file, own, b"\n", *(line + b"\n" for line in lacking))
+                changes.written.append(name)
+        elif dataset or recorded.get(name) != hashes[name]:
+            changes.kept.append(name)
+    if had_source:
+        _remove_empty_folders(folder / "src/engagement")
+        edits = map(Path, stamp_files(folder / "src/engagement"))
+        changes.unused += sorted(file.relative_to(folder).as_posix() for file in edits)
+    write_json(
+        folder / PROJECT_MARK,
+        record | {"format_version": FORMAT_VERSION, "files": dict(sorted(recorded.items()))},
+    )
+    if not (folder / ".git").exists():
+        subprocess.run(["git", "init", "--quiet", "--initial-branch=main"], cwd=folder, check=True)
+    return changes
+
+
+def _read_record(folder: Path, *, upgrade: bool) -> dict[str, Any]:
+    path = folder / PROJECT_MARK
+    if not path.exists():
+        if upgrade:
+            raise UserError(f"{path} is missing. Name a folder that `engagement init` made.")
+        if (folder / "dvc.yaml").exists():
+            raise UserError(f"{folder} has another pipeline's dvc.yaml. Choose another folder.")
+        return {"files": {}}
+    try:
+        record: dict[str, Any] = json.loads(path.read_bytes())
+        if record.get("package") == "src":
+            raise UserError(f"{folder} is the package's own repository. Choose another folder.")
+        record["files"], format_version = dict(record["files"]), int(record["format_version"])
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise UserError(f"{path} is damaged. Restore it from git.") from error
+    is_newer = natural_key(record.get("version", "")) > natural_key(package_version())
+    if format_version > FORMAT_VERSION or (upgrade and is_newer):
+        raise UserError(
+            f"{folder} is at {record.get('version')}, and this package is the older "
+            f"{package_version()}. Install a newer one."
+        )
+    if format_version < FORMAT_VERSION and not upgrade:
+        raise UserError(f"{folder} is from an earlier release. Add --upgrade.")
+    return record
+
+
+def _is_inside(name: str) -> bool:
+    return not Path(name).is_absolute() and ".." not in Path(name).parts
+
+
+def _remove_empty_folders(source: Path) -> None:
+    for folder in [*sorted(source.rglob("*"), reverse=True), source, source.parent]:
+        if folder.name == "__pycache__":
+            shutil.rmtree(folder)
+        elif folder.is_dir() and not any(folder.iterdir()):
+            folder.rmdir()
+
+
+def link_dataset(folder: Path, dataset: Path) -> str:
+    """Link the dataset into the project, and return the value for `dataset.root`."""
+    link, target = folder / RAW, dataset.resolve()
+    if not target.is_dir():
+        raise UserError(f"{dataset} is not a folder. Name the folder that holds the videos.")
+    if folder.resolve().is_relative_to(target):
+        raise UserError(f"{folder} lies inside the dataset. Put the project beside it instead.")
+    if not (link.is_symlink() or link.exists()):
+        link.parent.mkdir(parents=True, exist_ok=True)
+        link.symlink_to(target, target_is_directory=True)
+    elif link.resolve() != target:
+        raise UserError(f"{link} already leads to other data. Remove it to link {dataset}.")
+    return RAW.as_posix()

@@ -1,0 +1,111 @@
+"""What every stage does around its own work.
+
+DVC hashes a stage's params and inputs after the stage has run. Whatever is saved meanwhile would be
+recorded beside the old result, so the stage stops instead.
+"""
+
+import json
+import os
+import re
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from engagement.pipeline import paths
+from engagement.pipeline.lock import is_forced
+from engagement.pipeline.params import PARAMS, Params, load_yaml
+from engagement.runtime.environment import PROJECT_MARK
+from engagement.runtime.errors import UserError, exit_on_user_error
+from engagement.runtime.files import stamp_files
+from engagement.store.cache import Cache
+from engagement.store.fingerprints import STEPS, Code
+
+OTHER_PACKAGE = (
+    "This environment has other code than the project pins. Run `make install` and use its .venv, "
+    "or move the project to this code with `engagement init . --upgrade`."
+)
+
+
+def run_stage(body: Callable[..., None]) -> None:
+    """Call `body` with the params and the command's argument. The script's name is the stage's."""
+    stage, key = Path(sys.argv[0]).stem, "".join(sys.argv[1:])
+    with exit_on_user_error():
+        if is_forced():
+            os.environ["ENGAGEMENT_RECOMPUTE"] = "1"
+        watch = _Watch(stage, key)
+        Cache.guards.append(watch.check)
+        body(watch.params, *sys.argv[1:])
+        watch.check(finished=True)
+
+
+def code_of(params: Params, stage: str, key: str) -> Code:
+    """All that a stage can run, for the stream or model `key`."""
+    match stage:
+        case "index":
+            from engagement.datasets.settings import DatasetSettings
+
+            return Code.of("index", params.read("dataset", DatasetSettings))
+        case "faces":
+            return Code.of("follow", params.following(params.read(f"streams.{key}.crop", str)))
+        case "features":
+            return Code.of("augment", params.stream(key).encoder)
+        case "train" | "evaluate":
+            model, step = params.model(key), "train" if stage == "train" else "score"
+            return Code.of(step, model.network, *map(params.stream, model.streams))
+        case "code":
+            return Code.of(*STEPS)
+    return Code.of({"inputs": "stream", "coverage": "report"}.get(stage, stage))
+
+
+def fingerprint_file(stage: str, key: str) -> Path:
+    return paths.CODE / ".".join(filter(None, [stage, key, "json"]))
+
+
+class _Watch:
+    """A stage's params, inputs and code, as dvc.yaml lists them and as they were at its start."""
+
+    def __init__(self, stage: str, key: str) -> None:
+        self._saved, self.params = stamp_files(PARAMS), Params()
+        entry = load_yaml(Path("dvc.yaml"))["stages"][stage]
+        entry = entry.get("do", entry)
+
+        def fill_in(text: str) -> str:
+            text = text.replace("${key}", key).replace("${item.", f"${{streams.{key}.")
+            text = text.replace(
+                "${package}", json.loads(Path(PROJECT_MARK).read_bytes())["package"]
+            )
+            return re.sub(r"\$\{(.+?)}", lambda name: str(self.params.look_up(name[1])), text)
+
+        # The code stage tracks the whole file, which dvc.yaml writes as a mapping.
+        keys = [fill_in(name) for name in entry.get("params", []) if isinstance(name, str)]
+        self._keys = list(self.params.values or []) if stage == "code" else keys
+        self._inputs = {path: stamp_files(Path(path)) for path in map(fill_in, entry["deps"])}
+        self._dataset = self.params.look_up("dataset.root") if stage == "index" else None
+        self._code = code_of(self.params, stage, key)
+        if stage != "code":
+            self.params.declared = keys
+            if json.loads(fingerprint_file(stage, key).read_bytes()) != self._code.fingerprints:
+                raise UserError(
+                    f"{fingerprint_file(stage, key)} describes other code than is running. If you "
+                    f"have just saved an edit, run `dvc repro` again. If not: {OTHER_PACKAGE}"
+                )
+
+    def check(self, *, finished: bool = False) -> None:
+        self._code.check_unchanged()
+        changed = [
+            file
+            for path, before in self._inputs.items()
+            if finished or path != self._dataset  # too large to walk for every clip
+            for file, _ in before.items() ^ stamp_files(Path(path)).items()
+        ]
+        if (saved := stamp_files(PARAMS)) != self._saved:
+            with suppress(*[] if finished else [UserError]):  # it may be half edited
+                now = Params()
+                changed += [k for k in self._keys if now.look_up(k) != self.params.look_up(k)]
+                self._saved = self._saved if changed else saved
+        if changed:
+            raise UserError(
+                f"{min(changed)} changed while this stage ran, so its result would be stale. "
+                "Run `dvc repro` again; finished work that still applies is kept."
+            )

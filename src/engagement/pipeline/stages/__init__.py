@@ -1,0 +1,1 @@
+"""The bodies of the stages in dvc.yaml. Each takes the params, and its stream or model."""

@@ -1,0 +1,111 @@
+"""The stages that take a stream's steps, one at a time, for every clip."""
+
+from collections.abc import Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from engagement.datasets.clip import Clip
+from engagement.faces.track import FaceTrack
+from engagement.pipeline import paths
+from engagement.pipeline.lock import earlier_shards
+from engagement.pipeline.outputs import dataset_root, read_labelled_folds, read_videos
+from engagement.pipeline.params import Params
+from engagement.runtime.devices import devices
+from engagement.runtime.files import write_json
+from engagement.runtime.settings import Settings
+from engagement.store.cache import Cache
+from engagement.store.jobs import Job, fill_cache
+from engagement.store.shards import ClipName, ClipStore, read_description, write_store
+from engagement.streams.augmentation import AugmentSettings, Copy, plan_copies
+from engagement.streams.stream import Sampling, Stream
+
+
+def sample(params: Params, name: str) -> None:
+    step = Sampling(frames=params.frames(name))
+    jobs = {key: step.sampling_job(clip) for key, clip in read_clips(params).items()}
+    _update_store(paths.SAMPLES / name, Cache("samples"), jobs, f"sample@{name}", step)
+
+
+def faces(params: Params, name: str) -> None:
+    step = params.following(params.read(f"streams.{name}.crop", str))
+    samples = ClipStore.open(paths.SAMPLES / name)
+    clips = read_clips(params) if step.detector else {}
+    jobs = {key: step.following_job(clip, samples[key]["times_s"]) for key, clip in clips.items()}
+    # A process for each core would also mean a CUDA context for each.
+    threads = not (step.detector and step.detector.in_processes and devices() == ["cpu"])
+    _update_store(paths.FACES / name, Cache("faces"), jobs, f"faces@{name}", step, threads=threads)
+
+
+def augment(params: Params) -> None:
+    clips = read_labelled_folds().merge(read_videos(), on="clip_id")
+    copies = plan_copies(
+        clips, params.read("augment", AugmentSettings), params.preset("copies", int)
+    )
+    write_json(paths.RECIPES, [copy.model_dump() for copy in copies])
+    print(f"augment: {len(copies)} copies of {len({copy.clip_id for copy in copies})} clips")
+
+
+def features(params: Params, name: str) -> None:
+    stream = params.stream(name).with_weights()
+    jobs = encoding_jobs(params, name, stream)
+    folder, label = paths.FEATURES / name, f"features@{name}"
+    if stream.encoder.gives == "features":
+        _update_store(
+            folder, Cache("features"), jobs, label, stream, columns=stream.encoder.columns
+        )
+    else:
+        # Pixels must never reach a remote, so only their keys are stored. Training makes them.
+        keys = {key: job.key for key, job in jobs.items()}
+        write_store(folder, keys, lambda _: {}, settings=stream.model_dump())
+        print(f"{label}: {len(jobs)} clips listed; their crops are made when a model reads them")
+
+
+def inputs(params: Params, name: str) -> None:
+    streams = params.read(f"models.{name}.streams", list[str])
+    described = {stream: read_description(paths.FEATURES / stream) for stream in streams}
+    write_json(paths.INPUTS / f"{name}.json", described)
+
+
+def read_clips(params: Params) -> dict[ClipName, Clip]:
+    root, rows = dataset_root(params), read_videos().itertuples()
+    return {ClipName(row.clip_id): Clip(video=root / row.path, sha256=row.sha256) for row in rows}
+
+
+def read_copies() -> list[Copy]:
+    return TypeAdapter(list[Copy]).validate_json(paths.RECIPES.read_bytes())
+
+
+def encoding_jobs(params: Params, name: str, stream: Stream) -> dict[ClipName, Job]:
+    """A job for every original and copy, from the stream's stored times and boxes."""
+    clips = read_clips(params)
+    samples, tracks = ClipStore.open(paths.SAMPLES / name), ClipStore.open(paths.FACES / name)
+    copies = [(ClipName(copy.clip_id), copy.recipe) for copy in read_copies()]
+    return {
+        key._replace(copy=recipe.kind if recipe else ""): stream.encoding_job(
+            clips[key],
+            samples[key]["times_s"],
+            FaceTrack(**tracks[key]) if stream.detector else None,
+            recipe,
+        )
+        for key, recipe in [*dict.fromkeys(clips).items(), *copies]
+    }
+
+
+def _update_store(
+    folder: Path,
+    cache: Cache,
+    jobs: Mapping[ClipName, Job],
+    label: str,
+    step: Settings,
+    *,
+    threads: bool = True,
+    **facts: Any,
+) -> None:
+    """Make `folder` a clip store with the result of each clip's job."""
+    earlier = partial(earlier_shards, folder)
+    fill_cache(cache, jobs.values(), label, earlier_shards=earlier, threads=threads)
+    keys = {key: job.key for key, job in jobs.items()}
+    write_store(folder, keys, cache.read_filled, settings=step.model_dump(mode="json"), **facts)

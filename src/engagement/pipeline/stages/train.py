@@ -1,0 +1,91 @@
+"""The stage that trains one model, and opening the streams that it reads."""
+
+import torch
+
+from engagement.models.saved import DESCRIPTION, SavedModel, TrainedOn
+from engagement.models.task import task_of
+from engagement.pipeline import paths
+from engagement.pipeline.outputs import read_facts, read_labelled_folds, read_videos
+from engagement.pipeline.params import Params
+from engagement.pipeline.stages.streams import encoding_jobs, read_copies
+from engagement.runtime.devices import devices, set_up_torch
+from engagement.runtime.errors import UserError
+from engagement.runtime.files import replace_folder, write_json
+from engagement.store.cache import Cache
+from engagement.store.fingerprints import Code
+from engagement.store.jobs import fill_cache
+from engagement.store.shards import ClipName, ClipStore, read_description
+from engagement.store.tables import write_table
+from engagement.streams.stream import Stream
+from engagement.training.examples import Reader, Source, make_folds
+from engagement.training.model import train_members
+
+
+def train(params: Params, name: str) -> None:
+    set_up_torch()
+    model, seeds, facts = params.model(name), params.read("seeds", list[int]), read_facts()
+    task, table, videos = (
+        task_of(facts.classes, ordered=facts.ordered),
+        read_labelled_folds(),
+        read_videos(),
+    )
+    if model.training.loss not in task.losses:
+        raise UserError(
+            f"params.yaml: models.{name} has an {model.training.loss} loss, but the labels have "
+            "no order. Give one in dataset.label_order, or use another loss."
+        )
+    folds = make_folds(table, task, read_copies() if model.training.augmented else [])
+    streams = {
+        stream: Stream(**read_description(paths.FEATURES / stream)["settings"])
+        for stream in model.streams
+    }
+    clips = {clip for fold in folds for clip in (fold.train + fold.validation).clips}
+    reader = open_reader(params, streams, clips)
+    trained = table[table.split == "train"].drop_duplicates("clip_id").merge(videos)
+    plugins = Code.of(model.network, *streams.values()).plugins
+    with replace_folder(paths.MODELS / name) as folder:
+        members, parameters, curves, validation = train_members(
+            model, task, reader, folds, seeds, folder, f"train@{name}"
+        )
+        saved = SavedModel(
+            classes=task.classes,
+            ordered=task.ordered,
+            span_s=trained.span_s.median(),
+            longest_span_s=videos.span_s.max(),
+            streams=streams,
+            shapes=reader.shapes(folds[0].train.clips[0]),
+            network=model.network,
+            person_baseline=model.person_baseline,
+            parameters=parameters,
+            trained_on=TrainedOn(
+                preset=params.read("preset", str),
+                synthetic=facts.synthetic,
+                clips=len(trained),
+                subjects=len(set(trained.subject) - {""}),
+                training=model.training.model_dump(),
+            ),
+            members=members,
+            plugins={file.name: hashes for file, hashes in plugins.items()},
+        )
+        write_json(folder / DESCRIPTION, saved.model_dump(mode="json"))
+    write_table(paths.CURVES / f"{name}.csv", curves)
+    write_table(paths.VALIDATION / f"{name}.csv", validation)
+
+
+def open_reader(params: Params, streams: dict[str, Stream], clips: set[ClipName]) -> Reader:
+    """A reader of these clips, on the best device."""
+    sources = [_open_source(params, name, stream, clips) for name, stream in streams.items()]
+    return Reader.on(torch.device(devices()[0]), sources)
+
+
+def _open_source(params: Params, name: str, stream: Stream, clips: set[ClipName]) -> Source:
+    store = ClipStore.open(folder := paths.FEATURES / name)
+    jobs = encoding_jobs(params, name, stream) if stream.encoder.gives == "pixels" else {}
+    if not clips <= store.keys.keys() or any(store.keys.get(c) != jobs[c].key for c in jobs):
+        raise UserError(f"{folder} is out of date. Run `dvc repro` or `dvc pull`.")
+    if not jobs:
+        return Source(store.keys, lambda clip: store[clip]["features"])
+    # Crops live in the clip cache alone, and are made here if this machine lacks them.
+    cache = Cache("crops")
+    fill_cache(cache, [jobs[clip] for clip in sorted(clips)], f"crops@{name}", threads=True)
+    return Source(store.keys, lambda clip: cache.read_filled(store.keys[clip])["pixels"])

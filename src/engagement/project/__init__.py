@@ -1,1 +1,0 @@
-"""The DVC project around the package: its params, paths and lock."""

@@ -1,0 +1,121 @@
+"""Features for any videos, one HDF5 file each."""
+
+import io
+import os
+from contextlib import closing
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import h5py
+import numpy as np
+
+from engagement.datasets.clip import Clip
+from engagement.recordings.files import candidate_files, prepare_folder, video_mark
+from engagement.runtime.environment import is_recomputing
+from engagement.runtime.errors import UserError
+from engagement.runtime.files import hash_file, make_private_folder, write_atomically
+from engagement.store.cache import Arrays
+from engagement.store.fingerprints import Code
+from engagement.store.jobs import Job, run_jobs
+from engagement.streams.stream import Stream
+from engagement.video.decoding.errors import VideoError
+from engagement.video.footage import Footage
+
+FORMAT_VERSION = 1
+# Sixty frames of 720p fit. Past this, a video is decoded again for each use.
+MAX_HELD_BYTES = 200e6
+
+
+@dataclass
+class Extraction:
+    """The outcome for each video."""
+
+    computed: dict[Path, Path] = field(default_factory=dict)
+    skipped: dict[Path, Path] = field(default_factory=dict)
+    failed: dict[Path, UserError] = field(default_factory=dict)
+
+
+def extract_streams(videos: list[Path], folder: Path, streams: dict[str, Stream]) -> Extraction:
+    prepare_folder(folder)
+    make_private_folder(folder, "*.h5")
+    code, outcome = Code.of("extract", *streams.values()), Extraction()
+    taken: set[str] = set()
+    jobs, pending = [], {}
+    for video in videos:
+        try:
+            clip = Clip(video=video.absolute(), sha256=hash_file(video))
+        except OSError as error:
+            outcome.failed[video] = UserError(f"{video} cannot be read: {error.strerror}.")
+            continue
+        file, is_finished = _choose_file(
+            folder, job := Job(read_streams, code, clip, (streams,)), taken
+        )
+        if is_finished and not is_recomputing():
+            outcome.skipped[video] = file
+        else:
+            pending[clip.video] = video, file
+            jobs.append(job)
+    with closing(run_jobs(jobs, "extract", threads=True)) as results:
+        for job, result in results:
+            video, file = pending[job.clip.video]
+            if isinstance(result, VideoError):
+                outcome.failed[video] = result
+            elif isinstance(result, UserError):
+                raise result
+            else:
+                _write(file, job, result, streams)
+                outcome.computed[video] = file
+    return outcome
+
+
+def read_streams(footage: Footage, streams: dict[str, Stream]) -> Arrays:
+    """Each stream's features, with its frame times and boxes in groups beside them."""
+    all_times_s = np.unique(np.concatenate([stream.sample(footage) for stream in streams.values()]))
+    display = footage.timeline.display
+    if len(all_times_s) * display.height * display.width * 3 <= MAX_HELD_BYTES:
+        footage = next(footage.holding([all_times_s]))
+    arrays: Arrays = {}
+    for name, stream in streams.items():
+        arrays[f"times_s/{name}"], track, arrays[name] = stream.read(footage)
+        if track:
+            arrays |= {f"boxes/{name}": track.boxes, f"found/{name}": track.found}
+    return arrays
+
+
+def _choose_file(folder: Path, job: Job, taken: set[str]) -> tuple[Path, bool]:
+    """The video's file, in this run and in later ones, and whether it holds this job's result."""
+    mark = video_mark(job.clip.video)
+    for file in candidate_files(folder, job.clip.video.stem, ".h5"):
+        stored = _attributes(file) if file.exists() else {"video_mark": mark}
+        is_finished = stored.get("key") == job.key
+        is_own = is_finished or stored.get("video_mark") == mark
+        if is_own and file.name.casefold() not in taken:  # some systems ignore case
+            break
+    taken.add(file.name.casefold())
+    return file, is_finished
+
+
+def _attributes(file: Path) -> dict[str, object]:
+    """Empty for a file that this program did not write, which is then left alone."""
+    try:
+        with h5py.File(file, "r", locking=False) as stored:
+            return dict(stored.attrs)
+    except OSError:
+        return {}
+
+
+def _write(file: Path, job: Job, arrays: Arrays, streams: dict[str, Stream]) -> None:
+    buffer = io.BytesIO()
+    with h5py.File(buffer, "w") as stored:
+        stored.attrs.update(
+            format_version=FORMAT_VERSION,
+            video=np.bytes_(os.fsencode(job.clip.video)),
+            video_mark=video_mark(job.clip.video),
+            video_sha256=job.clip.sha256,
+            key=job.key,
+        )
+        for name, array in arrays.items():
+            stored[name] = array
+        for name, stream in streams.items():
+            stored[name].attrs["settings"] = stream.model_dump_json()
+    write_atomically(file, buffer.getvalue())

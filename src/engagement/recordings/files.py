@@ -1,0 +1,76 @@
+"""The videos that a command is given, and output names that overwrite nothing of the user's."""
+
+import hashlib
+import os
+from collections.abc import Iterable, Iterator
+from itertools import count
+from pathlib import Path
+
+from engagement.datasets.names import natural_key
+from engagement.datasets.tree import VIDEO_SUFFIXES
+from engagement.runtime.errors import UserError
+
+HEAD_BYTES = 8192
+Paths = str | Path | Iterable[str | Path]
+
+
+def list_videos(given: Paths) -> list[Path]:
+    """Each file once, with folders searched to any depth."""
+    videos: dict[Path, Path] = {}
+    for path in map(Path, [given] if isinstance(given, str | Path) else given):
+        found = [path]
+        if path.is_dir():
+            found = list(_videos_below(path, set()))
+            if not found:
+                raise UserError(f"{path} holds no video ({' '.join(VIDEO_SUFFIXES)}).")
+        for video in found:
+            videos.setdefault(video.absolute(), video)
+    return list(videos.values())
+
+
+def _videos_below(folder: Path, seen: set[Path]) -> Iterator[Path]:
+    """Linked folders are followed, each real folder once."""
+    seen.add(folder.resolve())
+    for path in sorted(folder.glob("[!.]*"), key=lambda path: natural_key(path.name)):
+        if not path.is_dir():
+            if path.suffix.lower() in VIDEO_SUFFIXES:
+                yield path
+        elif path.resolve() not in seen:
+            yield from _videos_below(path, seen)
+
+
+def candidate_files(folder: Path, stem: str, suffix: str) -> Iterator[Path]:
+    """stem.suffix, stem-2.suffix, and so on."""
+    return (folder / f"{stem}{f'-{number}' if number > 1 else ''}{suffix}" for number in count(1))
+
+
+def video_mark(video: Path) -> str:
+    """Stands for the video's place, in the files that are made from it."""
+    return hashlib.sha256(os.fsencode(video.parent.resolve() / video.name)).hexdigest()
+
+
+def may_replace(file: Path, mark: str) -> bool:
+    """Whether the file is absent, empty, or an earlier output: one with `mark` near its start."""
+    if not file.is_file():
+        return not file.exists()
+    with file.open("rb") as opened:
+        head = opened.read(HEAD_BYTES)
+    return not head or mark.encode() in head
+
+
+def prepare_output(file: Path, suffixes: tuple[str, ...], mark: str) -> None:
+    """Refuse a wrong name for an output before any work is done."""
+    if file.suffix.lower() not in suffixes:
+        raise UserError(f"{file} cannot be the output. End its name in {' or '.join(suffixes)}.")
+    if not may_replace(file, mark):
+        raise UserError(
+            f"{file} exists, and is not an earlier output of this command. Choose another name."
+        )
+    prepare_folder(file.parent)
+
+
+def prepare_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except (FileExistsError, NotADirectoryError) as error:
+        raise UserError(f"{folder} is not a folder. Choose another place to write.") from error

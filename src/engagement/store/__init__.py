@@ -1,0 +1,1 @@
+"""Keeping results, and knowing when one may be reused."""

@@ -1,0 +1,111 @@
+"""Any ONNX file that takes a batch of pictures, run by ONNX Runtime."""
+
+import os
+import warnings
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import Field, PositiveFloat
+
+from engagement.runtime.devices import devices
+from engagement.runtime.environment import worker_count
+from engagement.runtime.errors import UserError
+from engagement.streams.feeder import Feeder
+from engagement.streams.stream import ENCODERS, Encoder, EncoderSettings, Encoding, View
+
+# A pair shares one read of the weights; the activations of more would overflow a core's cache.
+CPU_BATCH_SIZE, GPU_BATCH_SIZE = 2, 64
+
+
+class OnnxSettings(EncoderSettings):
+    """The network is given (pixel / 255 - mean) / std, or the pixels if it takes uint8."""
+
+    file: str = Field(pattern=r"^[^/\\]+$")
+    """A name in the weights folder, where DVC sees it change."""
+    mean: tuple[float, ...] | None = None
+    std: tuple[PositiveFloat, ...] | None = None
+    channels: Literal["rgb", "bgr"] = "rgb"
+    output: str | None = None
+
+    def weight_files(self, folder: Path) -> list[Path]:
+        """The file, then those that hold its tensors."""
+        import onnx
+
+        file = folder / self.file
+        try:
+            tensors = onnx.load(file, "protobuf", load_external_data=False).graph.initializer
+        except Exception as error:  # protobuf's and the system's errors share no narrower base
+            raise UserError(
+                f"{file} is missing or is no ONNX file. Put the model there."
+            ) from error
+        names = {e.value for tensor in tensors for e in tensor.external_data if e.key == "location"}
+        return [file, *(folder / name for name in sorted(names))]
+
+
+class OnnxRunner:
+    """Many threads may call one runner, so the weights are in memory once."""
+
+    def __init__(self, model: bytes | Path, settings: OnnxSettings, device: str = "cpu") -> None:
+        runtime = _import_runtime()
+        options = runtime.SessionOptions()
+        options.intra_op_num_threads, options.log_severity_level = 1, 4
+        cuda = [("CUDAExecutionProvider", {"device_id": device[5:]})] * (device != "cpu")
+        self._session = runtime.InferenceSession(model, options, [*cuda, "CPUExecutionProvider"])
+        self._settings = settings
+        (self._input,) = self._session.get_inputs()
+        self._output = settings.output or self._session.get_outputs()[0].name
+        fixed = isinstance(self._input.shape[0], int) and self._input.shape[0]
+        self.batch_size = fixed or (GPU_BATCH_SIZE if cuda else CPU_BATCH_SIZE)
+
+    def __call__(self, pictures: list[np.ndarray]) -> np.ndarray:
+        # Always a full batch: another shape would pick other kernels, and so other last bits.
+        batch = self._prepare(np.stack((pictures * self.batch_size)[: self.batch_size]))
+        (rows,) = self._session.run([self._output], {self._input.name: batch})
+        return np.reshape(rows, (self.batch_size, -1))[: len(pictures)]
+
+    def _prepare(self, batch: np.ndarray) -> np.ndarray:
+        settings, shape, kind = self._settings, self._input.shape, self._input.type
+        channels_last = shape[-1] in (1, 3)
+        if shape[-1 if channels_last else 1] == 1:
+            batch = (batch @ [0.299, 0.587, 0.114]).round().astype(np.uint8)[..., None]
+        elif settings.channels == "bgr":
+            batch = batch[..., ::-1]
+        if kind != "tensor(uint8)":
+            if not (settings.mean and settings.std):
+                raise ValueError("it takes floats, so give the `mean` and `std` that it expects")
+            mean, std = (np.array(values, np.float32) for values in (settings.mean, settings.std))
+            scaled = (batch / np.float32(255) - mean) / std
+            batch = scaled.astype(np.float16 if kind == "tensor(float16)" else np.float32)
+        return np.ascontiguousarray(batch if channels_last else batch.transpose(0, 3, 1, 2))
+
+
+@ENCODERS.register("onnx", OnnxSettings)
+class OnnxEncoder(Encoder):
+    def __init__(self, settings: OnnxSettings, stream: Encoding) -> None:
+        file, places = stream.weights[0], devices()
+        has_cuda = "CUDAExecutionProvider" in _import_runtime().get_available_providers()
+        if places != ["cpu"] and not has_cuda:
+            warnings.warn(
+                f"{file} runs on the CPU: onnxruntime-gpu is not installed.", stacklevel=1
+            )
+            places = ["cpu"]
+        try:
+            runners = [OnnxRunner(file, settings, device) for device in places]
+            runners[0]([np.zeros((stream.size, stream.size, 3), np.uint8)])
+        except Exception as error:  # ONNX Runtime's errors share no narrower base
+            raise UserError(
+                f"{file} does not run on one input of {stream.size}-pixel pictures: "
+                f"{str(error)[:400]}. Check the stream's size and its encoder's settings."
+            ) from error
+        self.feeder = Feeder(runners * (worker_count() if places == ["cpu"] else 1))
+
+    def encode(self, view: View) -> np.ndarray:
+        return self.feeder.run(view.pictures())
+
+
+def _import_runtime() -> Any:
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read at import
+    import onnxruntime
+
+    return onnxruntime
