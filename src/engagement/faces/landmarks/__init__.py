@@ -1,0 +1,1 @@
+"""Measuring a followed face with the networks of MediaPipe's Face Landmarker."""
