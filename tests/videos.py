@@ -83,6 +83,23 @@ def remux(source, target, edit=lambda packets: packets, **open_arguments):
     return target
 
 
+def join(target, parts, fps=30):
+    """One video of the parts' packets, as a recorder writes when its source changes."""
+    with av.open(parts[0]) as first, av.open(target, "w") as writer:
+        stream = writer.add_stream_from_template(first.streams.video[0], opaque=True)
+        start = 0
+        for part in parts:
+            with av.open(part) as reader:
+                packets = [packet for packet in reader.demux(video=0) if packet.size]
+                shift = round(start / (fps * packets[0].time_base)) - packets[0].pts
+                for packet in packets:
+                    packet.pts, packet.dts = packet.pts + shift, packet.dts + shift
+                    packet.stream = stream
+                    writer.mux(packet)
+            start += len(packets)
+    return target
+
+
 def mux_silence(container, stream, seconds):
     """Fill a mono 8 kHz audio stream of an output container."""
     samples = np.zeros((1, round(8000 * seconds)), np.float32)

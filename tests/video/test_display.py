@@ -5,12 +5,14 @@ import numpy as np
 import pytest
 from av.stream import Disposition
 
-from engagement.video.decoding.frames import verify
+from engagement.video.decoding.errors import VideoError
+from engagement.video.decoding.frames import read_frames, verify
+from engagement.video.decoding.timeline import probe
 from engagement.video.sampling import sample_frames
-from tests.videos import frame_number, numbered_frame, write_numbered_video, write_video
+from tests.videos import frame_number, join, numbered_frame, write_numbered_video, write_video
 
 ORANGE = (200, 90, 40)
-BT601, BT709 = 6, 1
+BT601, BT709, BT2020, BT2020_CONSTANT = 6, 1, 9, 10
 LIMITED, FULL = 1, 2
 
 
@@ -91,17 +93,71 @@ def test_odd_sizes_are_kept(tmp_path):
     assert_shows(path, numbered_frame(5, 97, 63))
 
 
-def test_a_size_change_is_fitted_into_the_first_size(tmp_path):
+def test_a_size_change_is_fitted_into_the_largest_size(tmp_path):
     parts = [
         write_video(tmp_path / f"{width}.ts", [quadrants(width, height)] * 5)
         for width, height in [(96, 64), (192, 128), (64, 128)]
     ]
     path = tmp_path / "joined.ts"
     path.write_bytes(b"".join(part.read_bytes() for part in parts))
-    with_bars = np.pad(quadrants(32, 64), [(0, 0), (32, 32), (0, 0)])
-    difference = sample_frames(path, 3).astype(int) - [quadrants(), quadrants(), with_bars]
+    with_bars = np.pad(quadrants(64, 128), [(0, 0), (64, 64), (0, 0)])
+    difference = sample_frames(path, 3).astype(int) - [*[quadrants(192, 128)] * 2, with_bars]
     assert np.abs(difference).mean(axis=(1, 2, 3)).max() < 8
     assert verify(path).frames == 15
+
+
+@pytest.mark.parametrize(
+    ("codec", "part", "name"),
+    [
+        ("libx264", ".ts", "a.ts"),
+        ("libx264", ".ts", "a.mp4"),
+        ("libx264", ".ts", "a.mkv"),
+        ("libx265", ".ts", "a.ts"),
+        ("mpeg2video", ".ts", "a.ts"),
+        ("mpeg4", ".avi", "a.avi"),
+        ("mjpeg", ".avi", "a.avi"),
+        ("libvpx", ".webm", "a.webm"),
+        ("libvpx-vp9", ".webm", "a.webm"),
+        ("libsvtav1", ".mkv", "a.mkv"),
+    ],
+)
+def test_a_call_that_starts_and_ends_small_keeps_its_large_frames(tmp_path, codec, part, name):
+    settings = {"codec": codec, "pix_fmt": "yuvj420p" if codec == "mjpeg" else "yuv420p"}
+    small, large = (
+        write_numbered_video(tmp_path / f"{n}{part}", 4, width=96 * n, height=64 * n, **settings)
+        for n in (1, 2)
+    )
+    path = join(tmp_path / name, [small, large, small])
+    assert verify(path).frames == 12
+    frames = list(read_frames(path, probe(path).times_s[4:8]))
+    assert np.array_equal(frames, list(read_frames(large, probe(large).times_s)))
+
+
+def tagged(path, matrix):
+    def tag(stream):
+        stream.codec_context.colorspace = matrix
+
+    frame = av.VideoFrame.from_ndarray(quadrants(), "rgb24").reformat(format="yuv420p")
+    return write_video(path, [frame], configure=tag)
+
+
+@pytest.mark.parametrize(
+    ("matrix", "nearest"), [(BT2020_CONSTANT, BT2020), *((n, BT601) for n in (8, 11, 12, 13, 14))]
+)
+def test_a_colour_matrix_that_the_scaler_lacks(tmp_path, matrix, nearest):
+    rare, usual = tagged(tmp_path / "rare.mp4", matrix), tagged(tmp_path / "usual.mp4", nearest)
+    assert np.array_equal(sample_frames(rare, 1), sample_frames(usual, 1))
+    assert "colours are approximate" in verify(rare).note
+    assert not verify(usual).note
+
+
+def test_a_later_frame_that_cannot_be_converted_fails_verify_too(tmp_path, monkeypatch):
+    monkeypatch.setattr("engagement.video.decoding.display.stand_in_matrix", lambda frame: None)
+    parts = [tagged(tmp_path / f"{matrix}.ts", matrix) for matrix in (BT601, BT2020_CONSTANT)]
+    path = join(tmp_path / "a.ts", parts)
+    for read in (verify, lambda path: sample_frames(path, 2)):
+        with pytest.raises(VideoError, match=r"a\.ts has yuv420p frames .* re-encode"):
+            read(path)
 
 
 @pytest.mark.parametrize(

@@ -28,6 +28,7 @@ FACTS = {
     "formats/torchcodec_av1_video.mkv": (125, 640, 360),
     "formats/torchcodec_h265_10bits.mp4": (30, 200, 200),
     "formats/torchcodec_testsrc2_odd_height_and_width_vp9.mp4": (25, 321, 241),
+    "hard/small_start.ts": (16, 1280, 720),
 }
 
 
@@ -36,6 +37,7 @@ def test_facts_and_frames(real_videos, name):
     path = real_videos / name
     facts = verify(path)
     assert (facts.frames, facts.width, facts.height) == FACTS[name]
+    assert not facts.note
 
     timeline = probe(path)
     numbers = timeline.frames_at(sample_times(timeline, 7))
@@ -44,8 +46,9 @@ def test_facts_and_frames(real_videos, name):
         container.streams.video[0].thread_count = 1
         for number, frame in enumerate(container.decode(video=0)):
             if number in numbers:
-                width = facts.height if frame.rotation % 180 else facts.width
-                picture = frame.to_ndarray(format="rgb24", width=width)
+                size = facts.width, facts.height
+                width, height = size[::-1] if frame.rotation % 180 else size
+                picture = frame.to_ndarray(format="rgb24", width=width, height=height)
                 expected[number] = np.rot90(picture, frame.rotation // 90)
     assert np.array_equal(sample_frames(path, 7), [expected[number] for number in numbers])
 
@@ -55,6 +58,20 @@ def test_every_labelled_clip_is_healthy(real_videos):
     assert len(facts) == 240
     assert {(clip.width, clip.height) for clip in facts} == {(360, 270)}
     assert all(1.6 < clip.span_s < 8.1 for clip in facts)
+
+
+@pytest.mark.parametrize(
+    ("name", "frames", "note"),
+    [
+        ("colour_tag.mp4", 16, "colours are approximate"),
+    ],
+)
+def test_files_that_are_read_with_a_note(real_videos, name, frames, note):
+    path = real_videos / "hard" / name
+    facts = verify(path)
+    assert facts.frames == frames
+    assert note in facts.note
+    assert len({frame.tobytes() for frame in sample_frames(path, 8)}) == 8
 
 
 @pytest.mark.parametrize("name", ["trunc.avi", "trunc.mp4"])

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice, takewhile
+from itertools import chain, groupby, islice, takewhile
 from pathlib import Path
 
+import av
 import numpy as np
 from av.container import InputContainer
 from av.packet import Packet
@@ -30,6 +31,8 @@ class VideoFacts:
     """The last frame's time."""
     width: int
     height: int
+    note: str = ""
+    """As in `Timeline`."""
 
 
 def read_frames(
@@ -47,11 +50,11 @@ def read_frames(
     numbers, repeats = np.unique(timeline.frames_at(times_s), return_counts=True)
     reformatter = VideoReformatter()
     for frame, count in zip(_chosen_frames(path, timeline, numbers), repeats, strict=True):
-        yield from [timeline.display.show(frame, reformatter)] * count
+        yield from [_show(path, timeline, frame, reformatter)] * count
 
 
 def verify(path: Path) -> VideoFacts:
-    """Decode every frame, and raise `VideoError` for any damage that the decoder can notice."""
+    """Decode every frame, and raise `VideoError` for whatever could stop `read_frames`."""
     timeline = probe(path)
     frames = len(timeline.times_s)
     with open_video(path) as (container, stream):
@@ -59,10 +62,27 @@ def verify(path: Path) -> VideoFacts:
         stream.codec_context.options["skip_loop_filter"] = "all"
         run = whole_run(timeline, np.arange(frames))
         packets = islice(demux(container, stream), run.start, None)
-        for _ in _pick(path, stream, _decode(path, stream, packets, timeline, run), timeline, run):
-            pass
-    display = timeline.display
-    return VideoFacts(frames, float(timeline.times_s[-1]), display.width, display.height)
+        decoded = _decode(path, stream, packets, timeline, run)
+        # Frames of one kind convert alike, and converting them all would be slow.
+        for _, alike in groupby(_pick(path, stream, decoded, timeline, run), _kind):
+            _show(path, timeline, next(alike), VideoReformatter())
+    display, span_s = timeline.display, float(timeline.times_s[-1])
+    return VideoFacts(frames, span_s, display.width, display.height, timeline.note)
+
+
+def _kind(frame: VideoFrame) -> tuple[object, ...]:
+    colours = frame.format.name, frame.colorspace, frame.color_range
+    return frame.width, frame.height, frame.interlaced_frame, colours
+
+
+def _show(
+    path: Path, timeline: Timeline, frame: VideoFrame, reformatter: VideoReformatter
+) -> np.ndarray:
+    try:
+        return timeline.display.show(frame, reformatter)
+    except av.FFmpegError as error:
+        cause = f"has {frame.format.name} frames that FFmpeg cannot convert to RGB"
+        raise VideoError(path, f"{cause}; re-encode it as H.264") from error
 
 
 def _chosen_frames(path: Path, timeline: Timeline, numbers: np.ndarray) -> Iterator[VideoFrame]:

@@ -10,6 +10,7 @@ from av.video.stream import VideoStream
 
 from engagement.video.decoding.errors import TRUNCATED, VideoError, damaged
 from engagement.video.decoding.limits import check_duration
+from engagement.video.decoding.sizes import size_mark
 
 # FFmpeg fills in display times for these by guessing, so decoding times are used instead.
 _FORMATS_WITHOUT_DISPLAY_TIMES = ("avi", "asf", "mpeg")
@@ -22,6 +23,7 @@ PACKET_ROW = np.dtype(
         ("keyframe", np.bool_),
         ("shown", np.bool_),
         ("new_settings", np.bool_),  # It reconfigures the decoder, so it cannot be passed over.
+        ("size_mark", np.uint32),  # See `size_mark`. It is 0 between keyframes.
     ]
 )
 
@@ -57,7 +59,8 @@ def read_packet_table(path: Path, container: InputContainer, stream: VideoStream
 def _rows(path: Path, container: InputContainer, stream: VideoStream) -> Iterator[tuple]:
     tick_s = float(stream.time_base or 0)
     codec = stream.codec_context.codec
-    is_vp8 = codec.name == "vp8"
+    codec_name = codec.canonical_name
+    is_vp8 = codec_name == "vp8"
     guessed = container.format.name in _FORMATS_WITHOUT_DISPLAY_TIMES
     first_tick = latest_tick = None
     offset, cut_short = 0, False
@@ -80,7 +83,9 @@ def _rows(path: Path, container: InputContainer, stream: VideoStream) -> Iterato
             check_duration(path, (latest_tick - first_tick) * tick_s)
         cut_short = packet.is_corrupt
         new_settings = keyframe and packet.has_sidedata("new_extradata")
-        yield tick, stamps[0] if stamps else 0, packet.pos or 0, keyframe, shown, new_settings
+        mark = size_mark(packet, codec_name) if keyframe else 0
+        seek_tick = stamps[0] if stamps else 0
+        yield tick, seek_tick, packet.pos or 0, keyframe, shown, new_settings, mark
     if cut_short:
         raise VideoError(path, TRUNCATED)
 
@@ -91,8 +96,9 @@ def first_keyframe(table: np.ndarray) -> int:
 
 def last_packet_end_s(container: InputContainer) -> float:
     """The time at which the longest stream, sound included, runs out."""
-    return max(
+    ends_s = (
         float((packet.pts + (packet.duration or 0)) * packet.time_base)
         for packet in container.demux()
         if packet.pts is not None
     )
+    return max(ends_s, default=0)

@@ -1,14 +1,18 @@
 """Which frames a video shows, and when."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
+import av
 import numpy as np
+from av.video.frame import VideoFrame
 
-from engagement.video.decoding.display import Display
+from engagement.video.decoding.display import Display, stand_in_matrix
 from engagement.video.decoding.errors import STILL_PICTURE, VideoError, damaged
 from engagement.video.decoding.limits import check_size
 from engagement.video.decoding.opening import open_video, stated_duration_s
@@ -21,6 +25,7 @@ from engagement.video.decoding.packets import (
 
 # Far above float64's rounding over many hours, and far below any container's tick.
 _ROUNDING_S = 1e-9
+_APPROXIMATE_COLOURS = "has a colour matrix that FFmpeg lacks, so its colours are approximate"
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +41,8 @@ class Timeline:
     stamped_in_file_order: bool
     """The codec may reorder frames and the timestamps do not say how, as in AVI."""
     display: Display
+    note: str = ""
+    """What the user should know, if anything. It continues a sentence after the file's name."""
 
     @cached_property
     def packet_frames(self) -> np.ndarray:
@@ -50,7 +57,7 @@ class Timeline:
 
 
 def probe(path: Path) -> Timeline:
-    """Read every packet and decode only the first frame. Raises `VideoError`."""
+    """Read every packet and decode only the first frame of each size. Raises `VideoError`."""
     with open_video(path) as (container, stream):
         # With no index to compare with, these readers stop silently at bytes they cannot parse.
         name = container.format.name
@@ -59,6 +66,7 @@ def probe(path: Path) -> Timeline:
         packets = read_packet_table(path, container, stream)
         numerator, denominator = Fraction(stream.time_base or 1).as_integer_ratio()
         may_reorder = stream.codec_context.has_b_frames
+        pixel_aspect = stream.sample_aspect_ratio or Fraction(1)
     shown = np.flatnonzero(packets["shown"])
     if name == "gif" and len(shown) == 1:
         raise VideoError(path, STILL_PICTURE)
@@ -67,12 +75,17 @@ def probe(path: Path) -> Timeline:
     times_s = (ticks - ticks[0]).astype(np.float64) * numerator / denominator
     # The last frame may stay on screen for as long as any other did.
     _check_end(path, times_s[-1], end_s - 1 - np.diff(times_s).max(initial=0))
+    frames = chain([_first_frame(path, packets)], _frames_of_other_sizes(path, packets))
+    largest = max(frames, key=lambda frame: frame.width * frame.height)
+    display = Display.of(largest, pixel_aspect)
+    check_size(path, display.width, display.height)
     return Timeline(
         times_s=times_s,
         frame_packets=frame_packets,
         packets=packets,
         stamped_in_file_order=may_reorder and np.array_equal(frame_packets, shown),
-        display=_read_display(path, first_keyframe(packets)),
+        display=display,
+        note=_APPROXIMATE_COLOURS if stand_in_matrix(largest) else "",
     )
 
 
@@ -83,16 +96,28 @@ def _check_end(path: Path, span_s: float, least_end_s: float) -> None:
                 raise damaged(path, f"it stops early, at {end_s:.1f} s")
 
 
-def _read_display(path: Path, first_packet: int) -> Display:
+def _first_frame(path: Path, packets: np.ndarray) -> VideoFrame:
     with open_video(path) as (container, stream):
-        frames = (
-            frame
-            for packet in islice(demux(container, stream), first_packet, None)
-            for frame in stream.decode(packet)
-        )
-        frame = next(frames, None) or next(iter(stream.decode(None)), None)
-        if frame is None:
-            raise damaged(path, "no frame decodes")
-        display = Display.of(frame, stream.sample_aspect_ratio or Fraction(1))
-    check_size(path, display.width, display.height)
-    return display
+        usable = islice(demux(container, stream), first_keyframe(packets), len(packets))
+        for packet in chain(usable, [None]):
+            for frame in stream.decode(packet):
+                return frame
+    raise damaged(path, "no frame decodes")
+
+
+def _frames_of_other_sizes(path: Path, packets: np.ndarray) -> Iterator[VideoFrame]:
+    """A keyframe for each size that the video may change to. Most videos have none."""
+    marks = packets["size_mark"]
+    stating = np.flatnonzero(
+        packets["shown"] & ~np.isin(marks, (0, marks[first_keyframe(packets)]))
+    )
+    if not len(stating):
+        return
+    wanted = set(stating[np.unique(marks[stating], return_index=True)[1]].tolist())
+    with open_video(path) as (container, stream):
+        for number, packet in enumerate(islice(demux(container, stream), max(wanted) + 1)):
+            if number in wanted:
+                # A keyframe may not decode on its own. Finding damage is left to `verify`.
+                with suppress(av.FFmpegError):
+                    yield from stream.decode(packet) + stream.decode(None)
+                stream.codec_context.flush_buffers()
