@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from engagement.video.decoding.errors import VideoError
-from engagement.video.decoding.frames import verify
+from engagement.video.decoding.frames import read_frames, verify
 from engagement.video.decoding.timeline import probe
 from engagement.video.sampling import sample_frames
 from tests.videos import (
@@ -96,7 +96,7 @@ def test_a_playlist_opens_nothing_else(tmp_path, monkeypatch, name, playlist):
     (tmp_path / name).write_text(playlist)
     assert "is a playlist" in cause(tmp_path / name)
     # FFmpeg is barred from following one even when it goes unrecognised.
-    monkeypatch.setattr("engagement.video.decoding.opening.check_header", lambda path: None)
+    monkeypatch.setattr("engagement.video.decoding.header._CAUSE_BY_SIGNATURE", {})
     assert "no video" in cause(tmp_path / name)
 
 
@@ -117,7 +117,6 @@ def test_any_name_means_the_local_file(tmp_path, monkeypatch, name):
         ("a.avi", {}),
         ("a.mp4", {}),
         ("a.mp4", {"movflags": "faststart"}),
-        ("a.mp4", {"movflags": "frag_keyframe+empty_moov"}),
         ("a.mkv", {}),
         ("a.webm", {}),
         ("a.flv", {}),
@@ -126,6 +125,51 @@ def test_any_name_means_the_local_file(tmp_path, monkeypatch, name):
 def test_truncated(tmp_path, name, container_options, share):
     path = write_noise(tmp_path / name, 10, container_options=container_options)
     assert "is truncated" in cause(truncate(path, share))
+
+
+FRAGMENTED = {"movflags": "frag_keyframe+empty_moov"}
+
+
+def assert_first_frames_survive(path, size_bytes, count):
+    whole = probe(path)
+    assert not whole.note
+    expected = list(read_frames(path, whole.times_s[:count]))
+    os.truncate(path, size_bytes)
+    facts = verify(path)
+    assert (facts.frames, facts.span_s) == (count, whole.times_s[count - 1])
+    assert "breaks off" in facts.note
+    assert np.array_equal(list(read_frames(path, whole.times_s[:count])), expected)
+
+
+@pytest.mark.parametrize("whole_frames", [1, 16, 19])
+@pytest.mark.parametrize(
+    ("name", "container_options"),
+    [
+        ("a.mp4", FRAGMENTED),
+        ("a.ts", {}),
+        ("a.m2ts", {}),
+        ("a.flv", {"flvflags": "no_duration_filesize"}),
+    ],
+)
+def test_a_recorder_that_crashed_inside_a_frame(tmp_path, name, container_options, whole_frames):
+    options = {"g": "8", "bf": "0"}
+    path = write_noise(tmp_path / name, 24, options=options, container_options=container_options)
+    with av.open(path) as container:
+        cut = list(container.demux())[whole_frames]
+    assert_first_frames_survive(path, (cut.pos + cut.size // 2) | 1, whole_frames)
+
+
+@pytest.mark.parametrize("kept_bytes", [4, 30, 100])
+def test_a_recorder_that_crashed_inside_a_fragment_s_index(tmp_path, kept_bytes):
+    options = {"g": "8", "sc_threshold": "0"}
+    path = write_noise(tmp_path / "a.mp4", 24, options=options, container_options=FRAGMENTED)
+    assert_first_frames_survive(path, path.read_bytes().rindex(b"moof") + kept_bytes, 16)
+
+
+def test_a_recorder_that_crashed_before_its_first_whole_frame(tmp_path):
+    path = write_noise(tmp_path / "a.mp4", 2, container_options=FRAGMENTED)
+    os.truncate(path, path.read_bytes().index(b"mdat") + 100)
+    assert "has no frames" in cause(path)
 
 
 @pytest.mark.parametrize("name", ["a.avi", "a.mkv"])

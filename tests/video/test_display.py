@@ -124,13 +124,14 @@ def test_a_size_change_is_fitted_into_the_largest_size(tmp_path):
 def test_a_call_that_starts_and_ends_small_keeps_its_large_frames(tmp_path, codec, part, name):
     settings = {"codec": codec, "pix_fmt": "yuvj420p" if codec == "mjpeg" else "yuv420p"}
     small, large = (
-        write_numbered_video(tmp_path / f"{n}{part}", 4, width=96 * n, height=64 * n, **settings)
+        write_numbered_video(tmp_path / f"{n}{part}", 8, width=96 * n, height=64 * n, **settings)
         for n in (1, 2)
     )
     path = join(tmp_path / name, [small, large, small])
-    assert verify(path).frames == 12
-    frames = list(read_frames(path, probe(path).times_s[4:8]))
-    assert np.array_equal(frames, list(read_frames(large, probe(large).times_s)))
+    assert verify(path).frames == 24
+    # The MPEG-2 decoder drops the last frame before a change, so that one is not compared.
+    frames = list(read_frames(path, probe(path).times_s[8:15]))
+    assert np.array_equal(frames, list(read_frames(large, probe(large).times_s[:7])))
 
 
 def tagged(path, matrix):

@@ -64,6 +64,7 @@ def test_every_labelled_clip_is_healthy(real_videos):
     ("name", "frames", "note"),
     [
         ("colour_tag.mp4", 16, "colours are approximate"),
+        ("crashed_recorder.mp4", 72, "breaks off"),
     ],
 )
 def test_files_that_are_read_with_a_note(real_videos, name, frames, note):

@@ -33,6 +33,8 @@ def check_videos(videos: list[Path], output: Path | None = None) -> list[VideoCh
     def check(job: Job) -> VideoCheck:
         if isinstance(failure := failures.get(job.key), VideoError):
             return VideoCheck(job.sha256, 0.0, failure.cause)
-        return VideoCheck(job.sha256, float(read_filled(cache, job.key)["span_s"]), "")
+        record = read_filled(cache, job.key)
+        note = record["note"].tobytes().rstrip(b"\0").decode()
+        return VideoCheck(job.sha256, float(record["span_s"]), "", note)
 
     return [check(job) for job in jobs]

@@ -38,6 +38,7 @@ class VideoCheck:
     sha256: str
     span_s: float  # the last frame's time
     problem: str  # "" when healthy, else a phrase such as "is truncated: ..."
+    note: str = ""  # about a usable video, a phrase such as "breaks off, ..."
 
 
 @dataclass(frozen=True)
@@ -114,6 +115,7 @@ def index_dataset(
     complete = lost <= CLIPS_BROKEN_IN_RELEASE
     if listing.official and not complete:
         notes.append(f"Unlike the official release: {lost:,} labelled clips are not usable.")
+    notes += [f"{path} {checks[path].note}." for path in labels if checks[path].note]
     subjects = {path: kept[path].subject for path in labels}
     audit = Audit(
         format=listing.format,

@@ -1,6 +1,7 @@
 """What a file's own bytes say about it, where FFmpeg is silent or says only "invalid data"."""
 
 import re
+import struct
 from pathlib import Path
 from typing import BinaryIO
 
@@ -17,8 +18,11 @@ _CAUSE_BY_SIGNATURE = {
 }
 
 
-def check_header(path: Path) -> None:
-    """Raise for a file that is absent, is recognisably no video, or is shorter than it says."""
+def check_header(path: Path) -> int | None:
+    """Raise for a file that is absent, is recognisably no video, or is shorter than it says.
+
+    For a recording that breaks off, as after a crash, return the number of bytes worth reading.
+    """
     try:
         if not path.is_file():  # Also keeps out pipes, on which a read would wait for ever.
             cause = "is not a regular file" if path.exists() else "is missing"
@@ -29,8 +33,11 @@ def check_header(path: Path) -> None:
             for signature, cause in _CAUSE_BY_SIGNATURE.items():
                 if re.match(signature, head, re.DOTALL):
                     raise VideoError(path, cause)
+            if head[4:8] == b"ftyp":
+                return _check_mp4(path, file, size_bytes)
             if _declared_bytes(file, head) > size_bytes:
                 raise VideoError(path, TRUNCATED)
+            return size_bytes if _stream_breaks_off(file, head, size_bytes) else None
     except OSError as error:
         raise VideoError(path, f"cannot be read ({error.strerror}); check access to it") from error
 
@@ -42,8 +49,8 @@ def _declared_bytes(file: BinaryIO, head: bytes) -> int:
     """
     if head.startswith(b"RIFF"):
         return _riff_end(file)
-    if head[4:8] == b"ftyp":
-        return _mp4_end(file)
+    if stated := re.match(rb"FLV.*?\0\x08filesize\0([\0-\x43].{7})", head, re.DOTALL):
+        return int(struct.unpack(">d", stated[1])[0])
     if head.startswith(b"\x1a\x45\xdf\xa3"):
         return _matroska_end(head)
     return 0
@@ -60,22 +67,42 @@ def _riff_end(file: BinaryIO) -> int:
     return end
 
 
-def _mp4_end(file: BinaryIO) -> int:
-    start = file.seek(0)
-    size_bytes = file.seek(0, 2)
-    while start < size_bytes:
-        file.seek(start)
+def _check_mp4(path: Path, file: BinaryIO, size_bytes: int) -> int | None:
+    """As `check_header`. A fragmented file states no total length, so it may break off."""
+    end, kind, fragment = 0, b"", None
+    while end + 8 <= size_bytes:
+        file.seek(end)
         box = file.read(16)
-        length = int.from_bytes(box[:4])
+        length, kind = int.from_bytes(box[:4]), box[4:8]
         if length == 1:
             length = int.from_bytes(box[8:])
         if length < 8:
-            break
-        start += length
-        # Some phones append data that is no box, so only the essential boxes count.
-        if start > size_bytes and box[4:8] in (b"moov", b"moof", b"mdat"):
-            return start
-    return 0
+            return None
+        if kind == b"moof":
+            fragment = end
+        end += length
+    if kind == b"moof":  # It lists frames that never came, and FFmpeg rejects half a list.
+        return fragment
+    # Some phones append data that is no box, so only the essential boxes count.
+    if end > size_bytes and kind in (b"moov", b"mdat"):
+        if fragment is None:
+            raise VideoError(path, TRUNCATED)
+        return size_bytes
+    return None
+
+
+def _stream_breaks_off(file: BinaryIO, head: bytes, size_bytes: int) -> bool:
+    """Whether an MPEG-TS or FLV file ends inside one of its units."""
+    if head.startswith(b"FLV"):  # Each tag states its length near its start, and again after it.
+        file.seek(max(size_bytes - 4, 0))
+        length = int.from_bytes(file.read(4))
+        file.seek(max(size_bytes - 3 - length, 0))
+        return int.from_bytes(file.read(3)) + 11 != length
+    # Every MPEG-TS unit starts with "G". Camcorders put four bytes of time before it.
+    return any(
+        head[lead :: 188 + lead].startswith(b"GGGG") and size_bytes % (188 + lead)
+        for lead in (0, 4)
+    )
 
 
 def _matroska_end(head: bytes) -> int:

@@ -26,16 +26,14 @@ _UNFINISHED_AVI_FRAMES = 1 << 30  # The placeholder that FFmpeg leaves when it w
 @contextmanager
 def open_video(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
     """The container and its main video stream. FFmpeg's errors inside become `VideoError`."""
-    check_header(path)
+    end = check_header(path)
+    url = f"file:{path}"  # The prefix keeps a name such as `concat:a|b` from being a protocol.
+    options = {"protocol_whitelist": "file", "format_whitelist": _SELF_CONTAINED_FORMATS}
+    if end:
+        url = f"subfile:{url}"
+        options |= {"protocol_whitelist": "file,subfile", "end": str(end)}
     try:
-        container = av.open(
-            f"file:{path}",  # The prefix keeps a name such as `concat:a|b` from being a protocol.
-            container_options={
-                "protocol_whitelist": "file",
-                "format_whitelist": _SELF_CONTAINED_FORMATS,
-            },
-            metadata_errors="replace",
-        )
+        container = av.open(url, container_options=options, metadata_errors="replace")
     except av.FFmpegError as error:
         raise damaged(path, "or is no video: its header cannot be read") from error
     with container:

@@ -24,6 +24,7 @@ PACKET_ROW = np.dtype(
         ("shown", np.bool_),
         ("new_settings", np.bool_),  # It reconfigures the decoder, so it cannot be passed over.
         ("size_mark", np.uint32),  # See `size_mark`. It is 0 between keyframes.
+        ("corrupt", np.bool_),
     ]
 )
 
@@ -37,11 +38,22 @@ def demux(container: InputContainer, stream: VideoStream) -> Iterator[Packet]:
             return  # PyAV's end marker. Past it, PyAV fails if a stream appeared midway.
 
 
-def read_packet_table(path: Path, container: InputContainer, stream: VideoStream) -> np.ndarray:
-    """One `PACKET_ROW` per packet, in file order. Raises if the container promised more."""
+def read_packet_table(
+    path: Path, container: InputContainer, stream: VideoStream, *, breaks_off: bool
+) -> np.ndarray:
+    """One `PACKET_ROW` per packet, in file order. Raises if the container promised more.
+
+    Of a recording that `breaks_off`, the whole packets are kept.
+    """
     indexed = sum(entry.size > 0 for entry in stream.index_entries)
     table = np.fromiter(_rows(path, container, stream), PACKET_ROW)
-    if len(table) < indexed:
+    ends_inside_frame = table["corrupt"][-1:].any()
+    if breaks_off:
+        # MPEG-TS states no frame's length, so its last one cannot be trusted.
+        table = table[:-1] if ends_inside_frame or container.format.name == "mpegts" else table
+    elif ends_inside_frame:
+        raise VideoError(path, TRUNCATED)
+    elif len(table) < indexed:
         raise damaged(path, f"it holds {len(table)} of the {indexed} frames in its index")
     if not table["shown"].any():
         raise VideoError(path, "has no frames; record or copy it again")
@@ -63,7 +75,7 @@ def _rows(path: Path, container: InputContainer, stream: VideoStream) -> Iterato
     is_vp8 = codec_name == "vp8"
     guessed = container.format.name in _FORMATS_WITHOUT_DISPLAY_TIMES
     first_tick = latest_tick = None
-    offset, cut_short = 0, False
+    offset = 0
     for packet in demux(container, stream):
         stamps = [t for t in (packet.dts if guessed else packet.pts, packet.dts) if t is not None]
         next_tick = 0 if latest_tick is None else latest_tick + (packet.duration or 1)
@@ -81,13 +93,10 @@ def _rows(path: Path, container: InputContainer, stream: VideoStream) -> Iterato
                 tick = latest_tick
             latest_tick = max(latest_tick, tick)
             check_duration(path, (latest_tick - first_tick) * tick_s)
-        cut_short = packet.is_corrupt
         new_settings = keyframe and packet.has_sidedata("new_extradata")
         mark = size_mark(packet, codec_name) if keyframe else 0
-        seek_tick = stamps[0] if stamps else 0
-        yield tick, seek_tick, packet.pos or 0, keyframe, shown, new_settings, mark
-    if cut_short:
-        raise VideoError(path, TRUNCATED)
+        seek_tick, position = stamps[0] if stamps else 0, packet.pos or 0
+        yield tick, seek_tick, position, keyframe, shown, new_settings, mark, packet.is_corrupt
 
 
 def first_keyframe(table: np.ndarray) -> int:

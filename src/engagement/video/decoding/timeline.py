@@ -14,6 +14,7 @@ from av.video.frame import VideoFrame
 
 from engagement.video.decoding.display import Display, stand_in_matrix
 from engagement.video.decoding.errors import STILL_PICTURE, VideoError, damaged
+from engagement.video.decoding.header import check_header
 from engagement.video.decoding.limits import check_size
 from engagement.video.decoding.opening import open_video, stated_duration_s
 from engagement.video.decoding.packets import (
@@ -25,6 +26,10 @@ from engagement.video.decoding.packets import (
 
 # Far above float64's rounding over many hours, and far below any container's tick.
 _ROUNDING_S = 1e-9
+_BREAKS_OFF = (
+    "breaks off, as after a crash, so it is read up to its last whole frame; "
+    "if the original is longer, copy it again"
+)
 _APPROXIMATE_COLOURS = "has a colour matrix that FFmpeg lacks, so its colours are approximate"
 
 
@@ -58,12 +63,13 @@ class Timeline:
 
 def probe(path: Path) -> Timeline:
     """Read every packet and decode only the first frame of each size. Raises `VideoError`."""
+    breaks_off = check_header(path) is not None
     with open_video(path) as (container, stream):
         # With no index to compare with, these readers stop silently at bytes they cannot parse.
         name = container.format.name
         may_stop_early = "matroska" in name or (name == "avi" and len(stream.index_entries) <= 1)
         end_s = stated_duration_s(container, stream) if may_stop_early else 0
-        packets = read_packet_table(path, container, stream)
+        packets = read_packet_table(path, container, stream, breaks_off=breaks_off)
         numerator, denominator = Fraction(stream.time_base or 1).as_integer_ratio()
         may_reorder = stream.codec_context.has_b_frames
         pixel_aspect = stream.sample_aspect_ratio or Fraction(1)
@@ -79,13 +85,14 @@ def probe(path: Path) -> Timeline:
     largest = max(frames, key=lambda frame: frame.width * frame.height)
     display = Display.of(largest, pixel_aspect)
     check_size(path, display.width, display.height)
+    notes = {_BREAKS_OFF: breaks_off, _APPROXIMATE_COLOURS: stand_in_matrix(largest)}
     return Timeline(
         times_s=times_s,
         frame_packets=frame_packets,
         packets=packets,
         stamped_in_file_order=may_reorder and np.array_equal(frame_packets, shown),
         display=display,
-        note=_APPROXIMATE_COLOURS if stand_in_matrix(largest) else "",
+        note="; it also ".join(note for note, applies in notes.items() if applies),
     )
 
 
