@@ -72,7 +72,12 @@ def test_a_download_with_the_real_counts(full_size):
 def test_the_official_release_is_recognised(official):
     audit = index(official).audit
     assert audit.official_daisee
-    assert audit.notes == []
+    assert audit.notes[:3] == [
+        f"Labels/{split}Labels.csv: used 'ClipID' as the file, 'Engagement' as the label; "
+        "ignored 'Boredom', 'Confusion', 'Frustration'."
+        for split in ("Train", "Validation", "Test")
+    ]
+    assert not any("Unlike" in note for note in audit.notes)
     assert "Labels and counts match the official" in describe_audit(audit, full=False)
 
 
@@ -83,7 +88,7 @@ def test_official_labels_with_further_clips_lost_are_not_the_release(official):
 
     audit = index(official, check=first_is_damaged).audit
     assert not audit.official_daisee
-    assert audit.notes == ["Unlike the official release: 2 labelled clips are not usable."]
+    assert "Unlike the official release: 2 labelled clips are not usable." in audit.notes
 
 
 @pytest.mark.parametrize("target", TARGETS)

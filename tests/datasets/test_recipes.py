@@ -30,6 +30,7 @@ def test_java_sed(real_videos):
     assert list(found.audit.by_class.values()) == [40] * 6
     assert found.audit.subjects_by_split["test"] == ["01", "02"]
     assert not found.ordered
+    assert found.audit.notes[0].endswith("ignored 'sentence', 'label_code'.")
 
 
 def test_binary_daisee(tmp_path):

@@ -3,26 +3,40 @@
 import hashlib
 import re
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import replace
 from pathlib import PurePosixPath
 
 from engagement.datasets.labels import label_key
 from engagement.datasets.listing import Entry
-from engagement.datasets.names import id_key, usual_spellings, without_decimals
+from engagement.datasets.names import id_key, some, usual_spellings, without_decimals
 from engagement.runtime.errors import UserError
 
 
 def with_subjects(clips: list[Entry], pattern: str | None) -> list[Entry]:
     """The clips with subjects taken from `pattern`, if given, and spelled one way each."""
-    subjects = [
-        without_decimals(_search(pattern, clip) if pattern else clip.subject) for clip in clips
-    ]
+    subjects = [without_decimals(_subject(clip, pattern)) for clip in clips]
     spellings = usual_spellings(subjects, id_key)
     return [
         replace(clip, subject=spellings[id_key(subject)])
         for clip, subject in zip(clips, subjects, strict=True)
     ]
+
+
+def notes_on_subjects(clips: list[Entry], pattern: str | None) -> list[str]:
+    """What `with_subjects` does to these clips, where the user may have meant something else."""
+    spellings = defaultdict(list)
+    for subject in sorted({_subject(clip, pattern) for clip in clips}):
+        spellings[id_key(subject)].append(subject)
+    notes = []
+    if pattern:
+        notes.append("Subjects are from dataset.subject_pattern, which overrides any column.")
+    if merged := [" = ".join(names) for names in spellings.values() if len(names) > 1]:
+        notes.append(
+            f"These spellings were merged into one subject each: {some(merged, len(merged))}. "
+            "If they are different people, rename them."
+        )
+    return notes
 
 
 def check_subjects(clips: list[Entry], pattern: str | None) -> None:
@@ -53,7 +67,8 @@ def without_repeats(clips: list[Entry], *, compare_splits: bool) -> list[Entry]:
             if differ and clip.path:
                 raise UserError(
                     f"{clip.path!r} has conflicting {what}: {values[0]!r} ({other.source}) and "
-                    f"{values[1]!r} ({clip.source}). Delete or correct one of the rows."
+                    f"{values[1]!r} ({clip.source}). Each row describes a whole file, "
+                    "so delete or correct one of them."
                 )
     return list(first.values())
 
@@ -80,7 +95,9 @@ def _id_choices(path: str) -> list[str]:
     return [*names, f"{names[-1]}_{pure.suffix[1:]}", f"{names[-1]}_{digest}"]
 
 
-def _search(pattern: str, clip: Entry) -> str:
+def _subject(clip: Entry, pattern: str | None) -> str:
+    if not pattern:
+        return clip.subject
     path = PurePosixPath(unicodedata.normalize("NFC", clip.path or clip.name))
     match = re.search(pattern, path.name) or re.search(pattern, str(path))
     return (match[match.re.groups] or "") if match else ""

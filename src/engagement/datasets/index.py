@@ -7,7 +7,13 @@ from pathlib import Path
 import pandas as pd
 
 from engagement.datasets.audit import REASONS, Audit, LeftOut, count_clips
-from engagement.datasets.clips import check_subjects, clip_ids, with_subjects, without_repeats
+from engagement.datasets.clips import (
+    check_subjects,
+    clip_ids,
+    notes_on_subjects,
+    with_subjects,
+    without_repeats,
+)
 from engagement.datasets.daisee import CLIPS_BROKEN_IN_RELEASE, looks_like_daisee, read_daisee
 from engagement.datasets.folders import read_folders
 from engagement.datasets.folds import (
@@ -70,7 +76,8 @@ def index_dataset(
     """
     tree = scan_tree(root)
     listing = _read(tree, dataset)
-    rows = with_subjects([clip for clip in listing.clips if clip.label], dataset.subject_pattern)
+    labelled = [clip for clip in listing.clips if clip.label]
+    rows = with_subjects(labelled, dataset.subject_pattern)
     listed = without_repeats(rows, compare_splits=splits.folds == 1)
     found = {clip.path: clip for clip in listed if clip.path}
     wanted, left_out = _select(listed, tree, dataset)
@@ -109,6 +116,7 @@ def index_dataset(
     check_copies(copies, folds, {} if listing.format == "daisee" else labels)
 
     notes = [*listing.notes, *notes_on_splits(given, listed, splits, has_subjects=has_subjects)]
+    notes += notes_on_subjects(labelled, dataset.subject_pattern)
     notes += notes_on_unused_labels(listed, dataset)
     notes += notes_on_classes(classes.names, labels, folds)
     notes += [f"These videos are identical: {some(paths)}." for paths in copies]

@@ -5,7 +5,13 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from engagement.datasets.columns import Places, find_header
+from engagement.datasets.columns import (
+    DoubtfulColumnsError,
+    Places,
+    check_time_ranges,
+    describe_columns,
+    find_header,
+)
 from engagement.datasets.listing import Entry, Listing
 from engagement.datasets.names import comparable, id_key, is_blank, some, split_named
 from engagement.datasets.settings import SPLITS, Columns, DatasetSettings, Split
@@ -48,10 +54,16 @@ class LabelFile:
             header = rows[number]
             body = [row for row in rows[number + 1 :] if row.cells != header.cells]
             _check_widths(header, body)
+            check_time_ranges(header, body, places, columns)
+            headers = header.cells
         elif unnamed:
             places, body = unnamed, self._without_title(rows, unnamed, note)
+            headers = [""] * max(max(places.values()) + 1, *(len(row.cells) for row in body), 0)
         else:
             widest = max(rows[:10], key=lambda row: len(row.cells), default=Row(self.table, []))
+            # The remedy below would make a label table's ranges be ignored.
+            if not (columns.file and columns.label) and self._names_videos(rows):
+                check_time_ranges(widest, rows, {}, columns)
             raise UserError(
                 f"{widest.source}: found no header with the columns {columns.file or 'file'!r} and "
                 f"{columns.label or 'label'!r}; this row has: {some(widest.cells) or 'nothing'}. "
@@ -65,7 +77,11 @@ class LabelFile:
         clips = [clip for clip in clips if clip.path or comparable(clip.name) not in _SUMMARY_ROWS]
         if not clips:
             raise UserError(f"{self.table} lists no clips. Check that it is the whole label file.")
+        note(f"{self.table}: {describe_columns(headers, places)}.")
         return clips
+
+    def _names_videos(self, rows: list[Row]) -> bool:
+        return any(self.tree.has_video_named(cell) for row in rows[:10] for cell in row.cells)
 
     def _without_title(
         self, rows: list[Row], places: Places, note: Callable[[str], None]
@@ -86,7 +102,7 @@ def read_tables(tree: Tree, dataset: DatasetSettings, tables: Mapping[str, str])
     if columns.label is None and dataset.target != "engagement":
         columns = columns.model_copy(update={"label": dataset.target})
     clips: list[Entry] = []
-    notes = [f"Labels are from {some(list(tables.values()))}."]
+    notes: list[str] = []
     for split, name in tables.items():
         table = inside_root(name, "dataset.label_files")
         rows = _choose_sheet(read_sheets(tree.root, table), table, dataset.sheet, columns)
@@ -124,6 +140,8 @@ def find_tables(tree: Tree, dataset: DatasetSettings) -> dict[str, str]:
 def _lists_videos(tree: Tree, table: str, dataset: DatasetSettings) -> bool:
     try:
         return any(clip.path for clip in read_tables(tree, dataset, {"": table}).clips)
+    except DoubtfulColumnsError:
+        return True
     except UserError:
         return False
 

@@ -76,6 +76,9 @@ class Tree:
             )
         return matches[0] if matches else None
 
+    def has_video_named(self, name: str) -> bool:
+        return id_key(_stem(name.replace("\\", "/"))) in self._videos_by_id
+
     @cached_property
     def _videos(self) -> set[str]:
         return set(self.videos)
