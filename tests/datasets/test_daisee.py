@@ -51,7 +51,13 @@ def test_a_download_with_the_real_counts(full_size):
         "test": [4, 84, 882, 814],
     }
     assert [len(names) for names in audit.subjects_by_split.values()] == [69, 19, 21]
-    assert audit.left_out_counts() == {"missing": 1, "damaged": 0, "unlabelled": 497, "dropped": 0}
+    assert audit.left_out_counts() == {
+        "missing": 1,
+        "damaged": 0,
+        "unlabelled": 497,
+        "dropped": 0,
+        "misnamed": 0,
+    }
     assert left_out(found) == [
         (written.missing, "missing"),
         *((path, "unlabelled") for path in sorted(written.unlabelled)),
@@ -67,6 +73,9 @@ def test_a_download_with_the_real_counts(full_size):
     assert "shortened" in short
     assert "shortened" not in full
     assert all(path in full for path in written.unlabelled)
+    last_screen = "\n".join(full.splitlines()[-24:])
+    assert "8,570 usable clips" in last_screen
+    assert "Left out: 1 missing, 497 unlabelled." in last_screen
 
 
 def test_the_official_release_is_recognised(official):

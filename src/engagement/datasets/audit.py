@@ -10,9 +10,10 @@ from engagement.datasets.listing import Format
 from engagement.datasets.names import natural_key, printable, some
 from engagement.datasets.settings import SPLITS
 
-Reason = Literal["missing", "damaged", "unlabelled", "dropped"]
-REASONS: tuple[Reason, ...] = ("missing", "damaged", "unlabelled", "dropped")
+Reason = Literal["missing", "damaged", "unlabelled", "dropped", "misnamed"]
+REASONS: tuple[Reason, ...] = ("missing", "damaged", "unlabelled", "dropped", "misnamed")
 _SHORT_LIST = 10
+_FEW_NOTES = 30
 
 
 class LeftOut(BaseModel, frozen=True):
@@ -67,13 +68,38 @@ def count_clips(
 
 
 def describe_audit(audit: Audit, *, full: bool) -> str:
-    """The audit as plain text. Unless `full`, long lists are cut short."""
+    """The audit as plain text. Unless `full`, long lists are cut short.
+
+    The summary comes last, where it stays on screen however long the lists are.
+    """
     limit = sys.maxsize if full else _SHORT_LIST
+    blocks, lengths = [], []
+    for reason in REASONS:
+        items = [f"{out.clip}: {out.detail}" for out in audit.left_out if out.reason == reason]
+        if items:
+            blocks.append(f"Left out as {reason}: {len(items):,}\n  " + some(items, limit, "\n  "))
+            lengths.append(len(items))
+    subjects = []
+    for split, names in audit.subjects_by_split.items():
+        if items := [f"{name} ({audit.by_subject[name]:,})" for name in names]:
+            subjects.append(f"Subjects in {split}, with their clips: {some(items, limit)}")
+            lengths.append(len(items))
+    most_notes = max(limit, _FEW_NOTES)
+    blocks += ["\n".join(subjects), some(audit.notes, most_notes, "\n")]
+    if max(lengths, default=0) > limit or len(audit.notes) > most_notes:
+        blocks.append("Long lists are shortened; `engagement audit ROOT` prints them in full.")
+    blocks += ["\n".join(_count_table(audit)), "\n".join(_summary(audit))]
+    return "\n\n".join(filter(None, blocks))
+
+
+def _summary(audit: Audit) -> list[str]:
     kind = {"daisee": f"DAiSEE's layout, {audit.target}", "table": "label table"}.get(
         audit.format, "folder per class"
     )
     people = f" of {len(audit.by_subject):,} subjects" if audit.has_subjects else ""
     lines = [f"{audit.clips:,} usable clips{people} in {len(audit.by_class)} classes ({kind})."]
+    if counts := [f"{n:,} {reason}" for reason, n in audit.left_out_counts().items() if n]:
+        lines.append(f"Left out: {', '.join(counts)}.")
     if audit.synthetic:
         lines.append("The data is synthetic: scores on it say nothing about real people.")
     elif audit.format == "daisee":
@@ -81,31 +107,7 @@ def describe_audit(audit: Audit, *, full: bool) -> str:
         lines.append(f"Labels and counts {verdict} the official DAiSEE release.")
     if audit.folds > 1:
         lines.append(f"Splits are those of the first of {audit.folds} folds.")
-    lines += ["", *_count_table(audit)]
-
-    lists = {
-        f"Subjects in {split}, with their clips": [
-            f"{name} ({audit.by_subject[name]:,})" for name in names
-        ]
-        for split, names in audit.subjects_by_split.items()
-        if names
-    }
-    if lists:
-        lines += ["", *(f"{title}: {some(items, limit)}" for title, items in lists.items())]
-    for reason in REASONS:
-        items = [f"{out.clip}: {out.detail}" for out in audit.left_out if out.reason == reason]
-        if items:
-            lists[reason] = items
-            lines += [
-                "",
-                f"Left out as {reason}: {len(items):,}",
-                "  " + some(items, limit, "\n  "),
-            ]
-    if audit.notes:
-        lines += ["", *map(printable, audit.notes)]
-    if any(len(items) > limit for items in lists.values()):
-        lines += ["", "Long lists are shortened; `engagement audit ROOT` prints them in full."]
-    return "\n".join(lines)
+    return lines
 
 
 def _count_table(audit: Audit) -> list[str]:

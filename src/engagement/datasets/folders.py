@@ -1,13 +1,12 @@
 """The reader for a folder per class, with or without a folder per split."""
 
-import re
 from collections import defaultdict
 from posixpath import commonpath
 
 from engagement.datasets.listing import Entry, Listing
 from engagement.datasets.names import some, split_named, tidy
 from engagement.datasets.settings import DatasetSettings
-from engagement.datasets.tree import Tree
+from engagement.datasets.tree import TABLE_SUFFIXES, Tree
 from engagement.runtime.errors import UserError
 
 
@@ -34,7 +33,7 @@ def read_folders(tree: Tree, dataset: DatasetSettings) -> Listing:
         if len(path) > depth
     ]
     if not clips:
-        raise UserError(
+        raise tree.not_found(
             f"{tree.root} has no label table, and fewer than two class folders. Add a labels.csv "
             "with the columns file, label and subject, or sort the videos into a folder per class."
         )
@@ -49,8 +48,8 @@ def _check_unambiguous(tree: Tree, paths: list[list[str]]) -> None:
         "Write a labels.csv with the columns file, label and subject, or set dataset.format to "
         "folders if the outer folders are the classes."
     )
-    if texts := [text for text in tree.texts if re.search("label|annot", text, re.IGNORECASE)]:
-        raise UserError(f"{tree.root / texts[0]} may hold labels, but .txt is not read. {remedy}")
+    if tree.label_texts or any(name.lower().endswith(TABLE_SUFFIXES) for name in tree.misnamed):
+        raise tree.not_found(f"{tree.root} has no label table that can be read. {remedy}")
     outer_of = defaultdict(set)
     for outer, inner, *_ in (path for path in paths if len(path) > 1):
         outer_of[inner].add(outer)

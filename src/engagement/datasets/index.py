@@ -82,7 +82,7 @@ def index_dataset(
     found = {clip.path: clip for clip in listed if clip.path}
     wanted, left_out = _select(listed, tree, dataset)
     kept = {clip.path: clip for clip in wanted if clip.path}
-    _check_losses(left_out, len(wanted), dataset)
+    _check_losses(left_out, len(wanted), dataset, tree)
     check_subjects(list(kept.values()), dataset.subject_pattern)
     classes = find_classes(list(kept.values()), dataset, listing.levels)
     ids = clip_ids(list(found))
@@ -105,7 +105,7 @@ def index_dataset(
             detail = check.problem.replace(f"{root / path}", path)
             left_out.append(LeftOut(clip=path, reason="damaged", detail=detail))
             del labels[path]
-    lost = _check_losses(left_out, len(wanted), dataset)
+    lost = _check_losses(left_out, len(wanted), dataset, tree)
     _check_class_count(labels)
     copies = identical_videos({path: checks[path].sha256 for path in labels})
     if copies and not has_subjects:
@@ -119,10 +119,11 @@ def index_dataset(
     notes += notes_on_subjects(labelled, dataset.subject_pattern)
     notes += notes_on_unused_labels(listed, dataset)
     notes += notes_on_classes(classes.names, labels, folds)
-    notes += [f"These videos are identical: {some(paths)}." for paths in copies]
+    notes += tree.notes_on_skipped({clip.table for clip in listing.clips})
     complete = lost <= CLIPS_BROKEN_IN_RELEASE
     if listing.official and not complete:
         notes.append(f"Unlike the official release: {lost:,} labelled clips are not usable.")
+    notes += [f"These videos are identical: {some(paths)}." for paths in copies]
     notes += [f"{path} {checks[path].note}." for path in labels if checks[path].note]
     subjects = {path: kept[path].subject for path in labels}
     audit = Audit(
@@ -157,7 +158,7 @@ def index_dataset(
 
 def _read(tree: Tree, dataset: DatasetSettings) -> Listing:
     if not tree.videos:
-        raise UserError(
+        raise tree.not_found(
             f"{tree.root} holds no video ({' '.join(VIDEO_SUFFIXES)}). Unpack the dataset there, "
             "or correct dataset.root."
         )
@@ -168,7 +169,7 @@ def _read(tree: Tree, dataset: DatasetSettings) -> Listing:
         return read_tables(tree, dataset, tables)
     if dataset.format == "folders" or undecided:
         return read_folders(tree, dataset)
-    raise UserError(f"{tree.root} holds no label table. Name it in dataset.label_files.")
+    raise tree.not_found(f"{tree.root} holds no label table. Name it in dataset.label_files.")
 
 
 def _select(
@@ -183,6 +184,8 @@ def _select(
         for video in tree.videos
         if video not in labelled
     ]
+    rename = "has a name that is not UTF-8; rename it"
+    left_out += [LeftOut(clip=name, reason="misnamed", detail=rename) for name in tree.misnamed]
     for clip in listed:
         if label_key(clip.label) in dropped:
             detail = f"is labelled {clip.label}"
@@ -195,12 +198,12 @@ def _select(
     return wanted, left_out
 
 
-def _check_losses(left_out: list[LeftOut], total: int, dataset: DatasetSettings) -> int:
+def _check_losses(left_out: list[LeftOut], total: int, dataset: DatasetSettings, tree: Tree) -> int:
     """The number of missing and damaged clips, if it is within the limit."""
     lost = [f"{out.clip} {out.detail}" for out in left_out if out.reason in ("missing", "damaged")]
     if lost and len(lost) / total > dataset.max_left_out:
         names = some(lost, 20, "\n  ")
-        raise UserError(
+        raise tree.not_found(
             f"{len(lost):,} of {total:,} labelled clips ({len(lost) / total:.1%}) are missing or "
             f"damaged, and dataset.max_left_out allows {dataset.max_left_out:.1%}:\n  {names}\n"
             "Restore them or correct their names, or raise dataset.max_left_out to go on without "

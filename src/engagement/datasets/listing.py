@@ -16,6 +16,7 @@ class Entry:
     label: str  # "" when there is none
     subject: str = ""
     split: str = ""
+    table: str = ""  # the label file that lists it, relative to the root
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from engagement.datasets.listing import Entry, Listing
 from engagement.datasets.names import comparable, id_key, is_blank, some, split_named
 from engagement.datasets.settings import SPLITS, Columns, DatasetSettings, Split
 from engagement.datasets.sheets import Row, read_sheets
-from engagement.datasets.tree import Tree, inside_root
+from engagement.datasets.tree import Tree, inside_root, names_labels
 from engagement.runtime.errors import UserError
 
 _MAX_TABLES_TRIED = 20  # past this they are per-clip files, such as OpenFace's
@@ -43,7 +43,7 @@ class LabelFile:
         ]
         path = self.tree.find_video(name, table=self.table, source=row.source, homes=homes)
         label, subject, split = ("" if is_blank(text) else text for text in (label, subject, split))
-        return Entry(name, row.source, path, label, subject, split)
+        return Entry(name, row.source, path, label, subject, split, self.table)
 
     def read(
         self, rows: list[Row], columns: Columns, unnamed: Places | None, note: Callable[[str], None]
@@ -120,7 +120,7 @@ def find_tables(tree: Tree, dataset: DatasetSettings) -> dict[str, str]:
         return {
             split: dataset.label_files[split] for split in SPLITS if split in dataset.label_files
         }
-    tables = [table for table in tree.tables if re.search("label|annot", table.lower())]
+    tables = [table for table in tree.tables if names_labels(table)]
     if not tables:
         nearest = sorted(tree.tables, key=lambda table: table.count("/"))[:_MAX_TABLES_TRIED]
         tables = [table for table in nearest if _lists_videos(tree, table, dataset)]

@@ -3,8 +3,8 @@
 import os
 import posixpath
 import re
-from collections import defaultdict
-from collections.abc import Callable
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -13,11 +13,13 @@ from engagement.datasets.names import comparable, id_key, some, without_decimals
 from engagement.runtime.errors import UserError
 
 VIDEO_SUFFIXES = (
-    *(".3gp", ".asf", ".avi", ".flv", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4"),
-    *(".mpeg", ".mpg", ".mts", ".mxf", ".ogv", ".ts", ".webm", ".wmv"),
+    *(".3g2", ".3gp", ".3gpp", ".asf", ".avi", ".divx", ".dv", ".f4v", ".flv", ".m2p", ".m2t"),
+    *(".m2ts", ".m2v", ".m4v", ".mkv", ".mod", ".mov", ".mp4", ".mpe", ".mpeg", ".mpg", ".mts"),
+    *(".mxf", ".ogm", ".ogv", ".qt", ".tod", ".ts", ".vob", ".vro", ".webm", ".wmv"),
 )
 TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".json")
 SYNTHETIC_MARKER = "SYNTHETIC.txt"
+_LISTED_SUFFIXES = (*VIDEO_SUFFIXES, *TABLE_SUFFIXES, ".txt")
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,32 @@ class Tree:
     tables: list[str]
     texts: list[str]
     synthetic: bool
+    misnamed: list[str]  # videos and tables whose paths are not UTF-8, with such bytes spelled out
+    others: Counter[str]  # the remaining files, by suffix
+
+    @property
+    def label_texts(self) -> list[str]:
+        return [text for text in self.texts if names_labels(text)]
+
+    def notes_on_skipped(self, used: Collection[str] = ()) -> list[str]:
+        """What is not read, given the tables that are."""
+        unread = (file for file in (*self.tables, *self.texts) if file not in used)
+        counts = self.others + Counter(map(_suffix, unread))
+        kinds = [f"{count:,} {suffix}" for suffix, count in sorted(counts.items())]
+        notes = [f"Skipped files: {some(kinds, 30)}."] if kinds else []
+        if texts := [text for text in self.label_texts if text not in used]:
+            notes.append(
+                f"{some(texts, 3)} may hold labels, but .txt is not read. To use such a file, "
+                'save it as "CSV UTF-8", with a name that ends in .csv.'
+            )
+        return notes
+
+    def not_found(self, message: str) -> UserError:
+        """An error about absent videos or labels, which may be among the files passed over."""
+        lines = [message, *self.notes_on_skipped(self.tables)]
+        if self.misnamed:
+            lines.append(f"These names are not UTF-8, so rename them: {some(self.misnamed)}.")
+        return UserError("\n".join(lines))
 
     def find_video(
         self, name: str, *, table: str, source: str, homes: list[Callable[[str], bool]]
@@ -91,6 +119,10 @@ class Tree:
         return videos
 
 
+def names_labels(path: str) -> bool:
+    return bool(re.search("label|annot", path, re.IGNORECASE))
+
+
 def inside_root(name: str, source: str, *, start: str = "") -> str:
     """A path written relative to the folder `start`, made relative to the root."""
     path = posixpath.normpath(posixpath.join(start, name.replace("\\", "/")))
@@ -114,6 +146,7 @@ def scan_tree(root: Path) -> Tree:
             "your dataset with `ln -s /path/to/dataset data/raw`, and set dataset.root to data/raw."
         )
     files: list[str] = []
+    others: Counter[str] = Counter()
     folders = [""]
     while folders:
         folder = folders.pop()
@@ -126,29 +159,34 @@ def scan_tree(root: Path) -> Tree:
                     if entry.is_dir(follow_symlinks=False):
                         folders.append(f"{folder}{entry.name}/")
                     elif name.endswith(".jpg"):
-                        continue  # there can be millions, and following each link is slow
+                        others[".jpg"] += 1  # there can be millions, so no link is followed
                     elif entry.is_symlink() and _may_lead_to_folder(entry):
                         raise _linked_folder_error(root, folder + entry.name)
-                    elif (
-                        name.endswith((*VIDEO_SUFFIXES, *TABLE_SUFFIXES, ".txt"))
-                        and entry.is_file()
-                    ):
+                    elif not (name.endswith(_LISTED_SUFFIXES) and entry.is_file()):
+                        others[_suffix(name)] += 1
+                    elif folder + entry.name != SYNTHETIC_MARKER:
                         files.append(folder + entry.name)
         except OSError as error:
             raise UserError(
                 f"Cannot read {error.filename}: {error.strerror}. Make it readable, or move it "
                 "out of the dataset's folder."
             ) from error
-    files.sort()
-    if garbled := [file for file in files if re.search("[\ud800-\udfff]", file)]:
-        raise UserError(f"These file names are not UTF-8: {some(garbled)}. Rename the files.")
+    # No manifest or store could hold such a path.
+    misnamed = {file for file in files if re.search("[\ud800-\udfff]", file)}
+    files = sorted(set(files) - misnamed)
     return Tree(
         root=root,
         videos=[file for file in files if file.lower().endswith(VIDEO_SUFFIXES)],
         tables=[file for file in files if file.lower().endswith(TABLE_SUFFIXES)],
         texts=[file for file in files if file.lower().endswith(".txt")],
         synthetic=(root / SYNTHETIC_MARKER).is_file(),
+        misnamed=sorted(os.fsencode(file).decode(errors="backslashreplace") for file in misnamed),
+        others=others,
     )
+
+
+def _suffix(name: str) -> str:
+    return posixpath.splitext(name)[1].lower() or "with no suffix"
 
 
 def _is_below(is_home: Callable[[str], bool], video: str) -> bool:
