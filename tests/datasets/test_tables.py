@@ -48,6 +48,7 @@ SAME = {
     "no folder": CLEAN.replace("clips/", ""),
     "zeros lost": CLEAN.replace("clips/001.mp4", "1").replace("clips/002.mp4", "2.0"),
     "subject spelled two ways": CLEAN.replace("002.mp4,01", "002.mp4,1.0"),
+    "padded with NUL": CLEAN.replace("002.mp4,01", "002.mp4\0,01\0\0"),
     "Windows separators": CLEAN.replace("clips/", ".\\Clips\\"),
     "decomposed accents": unicodedata.normalize("NFD", CLEAN),
     "other split names": CLEAN.replace("validation", "Val").replace("test", "Testing"),

@@ -18,7 +18,8 @@ _NO_VALUE = {"", "-", "?", "na", "n/a", "#n/a", "nan", "null", "\\n"}
 
 def tidy(text: str) -> str:
     """Text without invisible differences: composed accents, single spaces, none around it."""
-    return " ".join(unicodedata.normalize("NFC", re.sub("[\u200b\ufeff]", "", text)).split())
+    visible = re.sub("[\u200b\ufeff]", "", text).rstrip("\0")  # Fixed-width exports pad with NUL.
+    return " ".join(unicodedata.normalize("NFC", visible).split())
 
 
 @lru_cache(maxsize=2**16)
