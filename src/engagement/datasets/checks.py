@@ -12,7 +12,7 @@ from engagement.runtime.environment import worker_count
 from engagement.runtime.executor import map_unordered
 from engagement.runtime.files import hash_file
 from engagement.runtime.progress import show_progress
-from engagement.store.cache import Arrays, Cache
+from engagement.store.cache import Arrays, Cache, as_array, as_text
 from engagement.store.fingerprints import Code
 from engagement.store.jobs import Job, fill_cache
 from engagement.store.shards import ClipName, write_store
@@ -28,6 +28,7 @@ class VideoCheck:
     sha256: str
     span_s: float  # the last frame's time
     problem: str  # "" when healthy, else a phrase such as "is truncated: ..."
+    note: str = ""  # about a usable video, a phrase such as "breaks off, ..."
 
 
 def check_videos(
@@ -52,11 +53,13 @@ def check_videos(
     def check(job: Job) -> VideoCheck:
         if isinstance(failure := failures.get(job.key), VideoError):
             return VideoCheck(job.clip.sha256, 0.0, failure.cause)
-        return VideoCheck(job.clip.sha256, float(cache.read_filled(job.key)["span_s"]), "")
+        record = cache.read_filled(job.key)
+        return VideoCheck(job.clip.sha256, float(record["span_s"]), "", as_text(record["note"]))
 
     return [check(job) for job in jobs]
 
 
 def _check(footage: Footage) -> Arrays:
     """Decode the whole video, so that no later stage meets a damaged one."""
-    return {"span_s": np.array(verify(footage.video).span_s)}
+    facts = verify(footage.video)
+    return {"span_s": np.array(facts.span_s), "note": as_array(facts.note, 256)}

@@ -42,6 +42,15 @@ def _as_json(value: Any) -> Any:
     raise TypeError(f"{type(value).__name__} cannot be part of a cache key")
 
 
+def as_array(text: str, size: int) -> np.ndarray:
+    """uint8 (size,). Entries and stores hold only numbers, in one shape for every clip."""
+    return np.frombuffer(text.encode()[:size].ljust(size, b"\0"), np.uint8)
+
+
+def as_text(array: np.ndarray) -> str:
+    return array.tobytes().rstrip(b"\0").decode(errors="ignore")
+
+
 class Cache:
     """One kind of result. Entries appear atomically, so several runs can share the folder."""
 
