@@ -39,7 +39,20 @@ def assert_no_pixels(objects, project):
                 datasets |= set(shard)
         elif content not in allowed:
             assert "base64" not in content.decode()
-    assert datasets == {"clip_id", "copy", "key", "span_s", "times_s", "boxes", "found", "features"}
+    assert datasets == {
+        *[
+            "clip_id",
+            "copy",
+            "key",
+            "span_s",
+            "note",
+            "times_s",
+            "boxes",
+            "found",
+            "features",
+            "made_on",
+        ]
+    }
 
 
 @pytest.fixture

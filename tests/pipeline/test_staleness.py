@@ -149,7 +149,7 @@ def test_an_edit_redoes_exactly_the_stages_that_can_run_it(project):
         "evaluation/report/table.py": report,
         "recordings/predictor.py": set(),
         "pipeline/outputs.py": everything,
-        "cli/commands.py": set(),
+        "cli/app.py": set(),
     }
     project.with_source()
     for path, stages in expected.items():

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import engagement
-from engagement.cli import commands
+from engagement.cli import project as commands
 from engagement.pipeline.params import load_yaml
 from engagement.pipeline.project import scaffold
 from engagement.runtime.files import hash_file

@@ -160,7 +160,7 @@ def test_gradcam_points_at_the_evidence():
 
 
 def test_help_loads_no_heavy_library(tmp_path):
-    check = "import sys, engagement.cli; print({'numpy', 'torch', 'dvc'} & sys.modules.keys())"
+    check = "import sys; from engagement.cli import datasets, models, project, videos; print({'numpy', 'torch', 'dvc'} & sys.modules.keys())"
     assert Project(tmp_path).run(sys.executable, "-c", check).text == "set()\n"
 
 

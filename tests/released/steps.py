@@ -25,6 +25,7 @@ from engagement.store.cache import content_key
 from engagement.store.fingerprints import STEPS, TABLE, hash_step, with_steps_run
 from engagement.streams.augmentation import AugmentSettings, draw_recipe
 from engagement.streams.effects import EFFECTS, Recipe
+from engagement.streams.encoders.behaviour import with_changes
 from engagement.streams.stream import Stream
 from engagement.training.fitting import fit_fold
 from engagement.training.settings import ModelSettings
@@ -85,6 +86,9 @@ def answers(folder):
         "augment": [value for recipe in drawn for value in recipe.values.values()],
         "onnx": features / np.abs(features).max(),
         "timm": features / np.abs(features).max(),
+        "behaviour": with_changes(np.sin(np.arange(4 * 500.0)).reshape(4, 500) ** 2, times_s)[
+            0, 500::8
+        ],
         "train": [*trained_logits(), *(logit for case in CASES for logit in logits_of(case))],
         "score": [v for v in score_split(rows, levels()).values() if isinstance(v, float)],
         "report": compare({"a": rows}, levels().classes, ordered=True).scores["a"]["mae"].interval,

@@ -2,14 +2,17 @@
 
 import sys
 import warnings
+from importlib import import_module
 
+from engagement.cli.app import app
 from engagement.runtime.errors import exit_on_user_error
 from engagement.runtime.start_up import spare_imports_from_collection
 
 
 def main() -> None:
     spare_imports_from_collection()
-    from engagement.cli.commands import app
+    for group in ("project", "datasets", "videos", "models"):  # in the order of --help
+        import_module(f"engagement.cli.{group}")
 
     warnings.showwarning = lambda message, *_: print(f"Warning: {message}", file=sys.stderr)
     with exit_on_user_error():

@@ -45,6 +45,7 @@ STEPS = {
     "augment": Step("streams/augmentation.py", "pixels"),
     "onnx": Step("streams/encoders/onnx.py", "pixels"),
     "timm": Step("streams/encoders/timm", "onnx"),
+    "behaviour": Step("streams/encoders/behaviour.py faces/landmarks/", "pixels follow"),
     "train": Step("models/ training/ pipeline/stages/train.py", "augment"),
     "score": Step("evaluation/ pipeline/stages/evaluate.py", "train"),
     "report": Step("evaluation/report/ pipeline/stages/report.py", "index"),

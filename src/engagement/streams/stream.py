@@ -24,7 +24,7 @@ from engagement.runtime.files import hash_file
 from engagement.runtime.registry import PartSettings, Registry
 from engagement.runtime.settings import Settings
 from engagement.runtime.weights import weights_folder
-from engagement.store.cache import Arrays, content_key
+from engagement.store.cache import Arrays, as_array, content_key
 from engagement.store.fingerprints import Code
 from engagement.store.jobs import Job
 from engagement.streams.effects import Recipe
@@ -37,6 +37,8 @@ FrameCount = Annotated[int, Field(ge=1, le=4096, strict=True)]
 
 class EncoderSettings(PartSettings):
     gives: ClassVar[Literal["features", "pixels"]] = "features"
+    has_gaps: ClassVar[bool] = False
+    """Whether NaN marks what could not be measured. Networks then scale and mask the stream."""
 
     @property
     def columns(self) -> list[str] | None:
@@ -54,6 +56,9 @@ class EncoderSettings(PartSettings):
 
 class Encoder:
     """Built once in each process, and then called from many threads."""
+
+    made_on = "cpu, float32"
+    """The kind of device and the precision, which are stored beside each clip's features."""
 
     def __init__(self, settings: EncoderSettings, stream: "Encoding") -> None:
         self.settings = settings
@@ -111,7 +116,7 @@ class Following(Settings):
 
 
 class Encoding(Settings):
-    size: int = Field(ge=16, le=1024)
+    size: int = Field(224, ge=16, le=1024)
     margin: float = Field(0.0, ge=-0.4, le=2)
     encoder: Annotated[SerializeAsAny[EncoderSettings], BeforeValidator(ENCODERS.parse)]
     weights_sha256: str | None = None
@@ -150,7 +155,8 @@ class Encoding(Settings):
         values = np.asarray(self.load_encoder().encode(View(self, footage, times_s, track, recipe)))
         if self.encoder.gives == "pixels":
             return values
-        fits = (np.abs(values) <= np.finfo(np.float16).max).all()
+        known = np.nan_to_num(values, posinf=np.inf) if self.encoder.has_gaps else values
+        fits = (np.abs(known) <= np.finfo(np.float16).max).all()
         if not fits or values.ndim != 2 or len(values) != len(times_s):
             raise UserError(
                 f"For {len(times_s)} frames of {footage.video}, the encoder {self.encoder.name} "
@@ -207,4 +213,5 @@ def _follow(footage: Footage, step: Following, times_s: np.ndarray) -> Arrays:
 
 
 def _encode(footage: Footage, step: Encoding, *arguments: Any) -> Arrays:
-    return {step.encoder.gives: step.encode(footage, *arguments)}
+    values = step.encode(footage, *arguments)
+    return {step.encoder.gives: values, "made_on": as_array(step.load_encoder().made_on, 64)}

@@ -1,0 +1,58 @@
+"""The commands that use a trained model."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from engagement.cli.app import Plugins, Videos, Weights, app, exit_if_any
+
+
+@app.command()
+def predict(
+    videos: Videos,
+    model: Annotated[Path, Option(help="A model's folder, such as models/pooled.")],
+    out: Annotated[Path, Option(help="A .csv or .json file, with a row per window.")],
+    plots: Annotated[Path | None, Option(help="A folder for a timeline of each video.")] = None,
+    stride: Annotated[
+        float | None, Option(min=0.001, help="Seconds between windows. [default: no overlap]")
+    ] = None,
+    whole: Annotated[bool, Option("--whole", help="Treat each video as one window.")] = False,
+    weights: Weights = None,
+    plugins: Plugins = None,
+) -> None:
+    """Label clips, or each window of a long recording."""
+    from engagement.recordings.batch import predict_to_file
+    from engagement.recordings.files import list_videos
+    from engagement.recordings.predictor import Predictor
+    from engagement.runtime.devices import set_up_torch
+
+    listed = list_videos(videos)
+    set_up_torch(threads=1)  # the cores are busy with decoding and the backbone
+    predictor = Predictor(model, weights=weights, plugins=plugins or [])
+    exit_if_any(predict_to_file(predictor, listed, out, plots, stride_s=stride, whole=whole))
+
+
+@app.command()
+def gradcam(
+    clips: Annotated[list[str], Argument(metavar="CLIP...", help="Videos, or clip IDs.")],
+    model: Annotated[list[Path], Option(help="A model's folder. Repeat it to compare models.")],
+    out: Annotated[Path, Option(help="The folder for the sheets.")] = Path("results/pictures"),
+    class_name: Annotated[
+        str | None, Option("--class", help="The class to explain. [default: the predicted one]")
+    ] = None,
+    plugins: Plugins = None,
+) -> None:
+    """Draw where models such as RefEIP look, side by side."""
+    from engagement.pipeline.commands import find_clips
+    from engagement.recordings.gradcam import save_gradcam
+    from engagement.recordings.predictor import Predictor
+
+    videos = find_clips(clips)
+    are_distinct = len({folder.name for folder in model}) == len(model)
+    predictors = {
+        folder.name if are_distinct else str(folder): Predictor(folder, plugins=plugins or [])
+        for folder in model
+    }
+    for video in videos:
+        print(f"Wrote {save_gradcam(out, video, predictors, class_name)}")

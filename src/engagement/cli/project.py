@@ -1,0 +1,80 @@
+"""The commands that make and drive a project."""
+
+from pathlib import Path
+from typing import Annotated, get_args
+
+from typer import Argument, Option
+
+from engagement.cli.app import app
+
+
+@app.command()
+def init(
+    folder: Annotated[Path, Argument(metavar="DIR")],
+    dataset: Annotated[Path | None, Option(help="A folder of labelled videos.")] = None,
+    upgrade: Annotated[
+        bool, Option("--upgrade", help="Refresh the files that you have not edited.")
+    ] = False,
+) -> None:
+    """Make a git and DVC project, on the demo or on your dataset."""
+    from engagement.pipeline.project.scaffold import init
+    from engagement.pipeline.project.template import package_version, template_folder
+
+    changes = init(folder, dataset=dataset, upgrade=upgrade)
+    counts = f"{len(changes.written)} files written, {len(changes.removed)} removed"
+    print(f"{folder}: {counts}, by engagement {package_version()}.")
+    if changes.kept:
+        print(f"Kept as yours, though the package's differ: {', '.join(changes.kept)}")
+    if upgrade and changes.kept:
+        print(f"The other files may rely on what changed in these. Merge from {template_folder()}")
+    if changes.unused:
+        print("Your edits are kept, but no longer run:", *changes.unused, sep="\n  ")
+        print(
+            "Move a head, network, encoder, detector or reader to a file in plugins/, as its "
+            "README shows. Merge each .yours file into the one beside it. Make any other edit in a "
+            "clone of the package, and upgrade from there."
+        )
+    if dataset and "params.yaml" in changes.kept:
+        print("In params.yaml, set `preset: paper` and `root: data/raw`.")
+    print("Next, run `dvc repro` there, and commit.")
+
+
+@app.command()
+def retrain(
+    models: Annotated[list[str] | None, Argument(metavar="[MODEL]...")] = None,
+) -> None:
+    """Train and score the models that read features, without the videos."""
+    from engagement.pipeline.project.retrain import retrain
+
+    retrain(models or [])
+
+
+@app.command()
+def study(name: Annotated[str | None, Argument(metavar="[NAME]")] = None) -> None:
+    """Run one of the papers' tables and print it. Without a name, list them."""
+    from engagement.pipeline.project.study import read_studies, run_study
+
+    if name:
+        run_study(name)
+    else:
+        for listed, entry in read_studies().items():
+            print(f"{listed:18} {entry.title}: {len(entry.models)} models")
+
+
+@app.command()
+def cache(
+    prune: Annotated[
+        float | None,
+        Option(min=0, metavar="DAYS", help="Delete what has not been used for this many days."),
+    ] = None,
+) -> None:
+    """Show the clip cache's size, and prune it."""
+    from engagement.runtime.environment import cache_folder
+    from engagement.store.cache import Cache, Kind
+
+    print(cache_folder())
+    for kind in get_args(Kind):
+        part = Cache(kind)
+        freed = "" if prune is None else f"  ({part.prune(prune) / 1e6:,.1f} MB freed)"
+        sizes = [entry.stat().st_size for entry in part.entries()]
+        print(f"{kind:10} {len(sizes):9,} entries {sum(sizes) / 1e6:11,.1f} MB{freed}")

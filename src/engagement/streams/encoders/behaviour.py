@@ -1,0 +1,109 @@
+"""Head pose, gaze and expression in each frame, and how fast they change."""
+
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar
+
+import numpy as np
+
+from engagement.faces.landmarks import columns
+from engagement.faces.landmarks.weights import find_task_file
+from engagement.faces.track import FaceTrack
+from engagement.runtime.errors import UserError
+from engagement.streams.effects import make_effect, move_box
+from engagement.streams.stream import ENCODERS, Encoder, EncoderSettings, Encoding, View
+
+if TYPE_CHECKING:
+    from engagement.faces.landmarks.meter import FaceMeter
+
+# Change between neighbouring frames would reveal a clip's length, even as a rate per second,
+# because measuring noise is then divided by their spacing.
+LAG_S = 0.5
+BLINK_S = 0.1  # about how long a blink keeps the eyes shut, and so the time that one frame watches
+SHUT = 0.5
+AWAY_DEG, AWAY_GAZE = 20, 0.2
+
+MOVING = (*columns.POSE, *columns.GAZE, "eye_closure", *columns.POSITION, *columns.BLENDSHAPES[1:])
+COLUMNS = (
+    *columns.COLUMNS,
+    *("looking_away", "eyes_shut", "blinks_per_s"),
+    *(f"{name}_per_s" for name in MOVING),
+)
+
+
+class BehaviourSettings(EncoderSettings):
+    has_gaps: ClassVar = True
+
+    @property
+    def columns(self) -> list[str]:
+        return list(COLUMNS)
+
+    def weight_files(self, folder: Path) -> list[Path]:
+        return [find_task_file(folder)]
+
+
+@ENCODERS.register("behaviour", BehaviourSettings)
+class BehaviourEncoder(Encoder):
+    def __init__(self, settings: BehaviourSettings, stream: Encoding) -> None:
+        self._task_file, self._of_thread = stream.weights[0], threading.local()
+
+    @property
+    def meter(self) -> "FaceMeter":
+        """This thread's own."""
+        from engagement.faces.landmarks.meter import FaceMeter
+
+        if not hasattr(self._of_thread, "meter"):
+            self._of_thread.meter = FaceMeter(self._task_file)
+        meter: FaceMeter = self._of_thread.meter
+        return meter
+
+    def encode(self, view: View) -> np.ndarray:
+        if not (track := view.track):
+            raise UserError("The behaviour encoder measures a face. Give its stream `crop: mtcnn`.")
+        frames = view.footage.frames(view.times_s)
+        if recipe := view.recipe:
+            display = view.footage.timeline.display
+            boxes = [move_box(recipe, box, display.height, display.width) for box in track.boxes]
+            frames, track = _augmented(frames, view), FaceTrack(np.array(boxes), track.found)
+        return with_changes(self.meter.measure(frames, track), view.times_s)
+
+
+def _augmented(frames: Iterator[np.ndarray], view: View) -> Iterator[np.ndarray]:
+    effect = None
+    for frame in frames:
+        assert view.recipe
+        effect = effect or make_effect(view.recipe, frame)
+        yield effect(frame, np.s_[:, :])
+
+
+def with_changes(measured: np.ndarray, times_s: np.ndarray) -> np.ndarray:
+    """(frames, len(COLUMNS)) from the meter's rows. What cannot be known is NaN."""
+    has_face = measured[:, 0] > 0
+    derived = np.full((len(measured), len(COLUMNS) - measured.shape[1]), np.nan)
+    if has_face.any():
+        # A frame that was sampled twice counts once.
+        seen_s, first, repeats = np.unique(times_s[has_face], True, True)
+        moving = measured[has_face][first][:, [columns.COLUMNS.index(name) for name in MOVING]]
+        (yaw, pitch, _, gaze_x, _, closure), scores = moving[:, :6].T, moving[:, 9:]
+        np.sqrt(scores, out=scores)  # most are near zero, where small changes still mean something
+        away = (np.maximum(abs(yaw), abs(pitch)) > AWAY_DEG) | (abs(gaze_x) > AWAY_GAZE)
+        shut = closure > SHUT
+        watched_s = np.minimum(np.diff(seen_s), BLINK_S).sum()
+        blinks = (shut[1:] & ~shut[:-1]).sum() / watched_s if watched_s else np.nan
+        rows = np.column_stack([away, shut, np.full(len(shut), blinks), _speeds(moving, seen_s)])
+        derived[has_face] = rows[repeats]
+    return np.hstack([measured, derived])
+
+
+def _speeds(values: np.ndarray, times_s: np.ndarray) -> np.ndarray:
+    """Each row's absolute change per second, to the row that is nearest to LAG_S away."""
+    if np.ptp(times_s) < LAG_S / 2:
+        return np.full_like(values, np.nan)
+    # The last frames look back, since a count of gaps at the end would reveal the length too.
+    wanted_s = times_s + np.where(times_s + LAG_S <= times_s[-1], LAG_S, -LAG_S)
+    misses_s = abs(times_s - wanted_s[:, None])
+    np.fill_diagonal(misses_s, np.inf)
+    others = misses_s.argmin(axis=1)
+    speeds: np.ndarray = abs((values[others] - values) / (times_s[others] - times_s)[:, None])
+    return speeds
