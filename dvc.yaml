@@ -174,6 +174,7 @@ stages:
       outs:
         - results/predictions/${key}.csv
         - results/confusion/${key}.csv
+        - results/reasons/${key}.csv
       metrics:
         - metrics/${key}.json:
             cache: false
@@ -184,6 +185,8 @@ stages:
       - metrics
       - results/predictions
       - results/curves
+      - results/reasons
+      - data/index/ratings.csv
       - results/face_coverage.csv
       - data/index/audit.json
       - data/index/dataset.json

@@ -64,7 +64,7 @@ def waiting_share() -> float:
     objective = Objective(settings, [0, 1, 2, 3], levels(), reader.device)
     optimizer, labels = make_optimizer(network, settings), (order % 4).to(reader.device)
     started = time.perf_counter()
-    train_epoch(network, optimizer, objective, batches, labels, lambda: None)
+    train_epoch(network, optimizer, objective, batches, labels, settings, 0, lambda: None)
     return sum(waits) / (time.perf_counter() - started)
 
 

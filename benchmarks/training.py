@@ -21,7 +21,7 @@ from torch.utils.flop_counter import FlopCounterMode
 from benchmarks.measuring import matrix_product_gflops, print_table, spread
 from engagement.models.heads.transformers import TokenLinear
 from engagement.models.layers.attention import DilatedDepthwise
-from engagement.models.network import as_inputs, build_network
+from engagement.models.network import Shape, as_inputs, build_network
 from engagement.pipeline.params import Params
 from engagement.runtime.devices import devices, set_up_torch
 from engagement.training.examples import Batches
@@ -42,8 +42,11 @@ def make_job(name: str):
     if model.network.reads == "pixels":
         streams = [random.integers(0, 256, (batch, 16, 112, 112, 3), np.uint8)]
     torch.manual_seed(0)
-    network = build_network(model.network, [stream.shape[1:] for stream in streams], 4)
-    return model.training, network.to(devices()[0]), streams, np.arange(batch) % 4
+    network = build_network(model.network, [Shape.of(stream.shape[1:]) for stream in streams], 4)
+    settings = model.training.model_copy(
+        update={"warmup_steps": 0}
+    )  # each step counts as the first
+    return settings, network.to(devices()[0]), streams, np.arange(batch) % 4
 
 
 def our_step(settings, network, streams, labels):
@@ -52,7 +55,9 @@ def our_step(settings, network, streams, labels):
     objective = Objective(settings, fold.train.labels, levels(), reader.device)
     optimizer, targets = make_optimizer(network, settings), torch.tensor(labels).to(reader.device)
     batches = Batches(reader, fold.train.clips, settings.batch_size)
-    return lambda: train_epoch(network, optimizer, objective, batches, targets, lambda: None)
+    return lambda: train_epoch(
+        network, optimizer, objective, batches, targets, settings, 0, lambda: None
+    )
 
 
 def use_stock_layers(network):
@@ -81,6 +86,8 @@ def plain_step(settings, network, streams, labels):
         loss = nn.functional.cross_entropy(network(*inputs), targets)
         optimizer.zero_grad()
         loss.backward()
+        if settings.max_gradient_norm:
+            nn.utils.clip_grad_norm_(network.parameters(), settings.max_gradient_norm)
         optimizer.step()
         return loss.item()
 

@@ -19,6 +19,7 @@ from engagement.datasets.index import index_dataset
 from engagement.datasets.settings import DatasetSettings, DemoSettings, SplitSettings
 from engagement.evaluation.metrics import score_split
 from engagement.evaluation.report.comparison import compare
+from engagement.faces.landmarks.columns import COLUMNS
 from engagement.recordings.extraction import read_streams
 from engagement.runtime.files import write_json
 from engagement.store.cache import content_key
@@ -86,6 +87,7 @@ def answers(folder):
         "augment": [value for recipe in drawn for value in recipe.values.values()],
         "onnx": features / np.abs(features).max(),
         "timm": features / np.abs(features).max(),
+        "signals": [zlib.crc32(" ".join(COLUMNS).encode()) % 97],
         "behaviour": with_changes(np.sin(np.arange(4 * 500.0)).reshape(4, 500) ** 2, times_s)[
             0, 500::8
         ],
@@ -110,7 +112,7 @@ def trained_logits():
 def predictions():
     logits = np.sin(np.arange(160.0) ** 2).reshape(1, 40, 4)
     facts = {"label": list("0123") * 10, "subject": np.repeat(list("abcde"), 8), "seed": 0}
-    return levels().answers(logits, [2.0]).join(pd.DataFrame(facts)).assign(majority="2")
+    return levels().answers(logits / 2).join(pd.DataFrame(facts)).assign(majority="2")
 
 
 def agree(found, released):

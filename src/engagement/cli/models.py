@@ -1,7 +1,7 @@
 """The commands that use a trained model."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -11,26 +11,32 @@ from engagement.cli.app import Plugins, Videos, Weights, app, exit_if_any
 @app.command()
 def predict(
     videos: Videos,
-    model: Annotated[Path, Option(help="A model's folder, such as models/pooled.")],
+    model: Annotated[list[Path], Option(help="A model's folder. Repeat it for several models.")],
     out: Annotated[Path, Option(help="A .csv or .json file, with a row per window.")],
     plots: Annotated[Path | None, Option(help="A folder for a timeline of each video.")] = None,
     stride: Annotated[
         float | None, Option(min=0.001, help="Seconds between windows. [default: no overlap]")
     ] = None,
     whole: Annotated[bool, Option("--whole", help="Treat each video as one window.")] = False,
+    baseline: Annotated[
+        list[Path] | None,
+        Option(help="Other recordings of this person, for a model with a person baseline."),
+    ] = None,
+    reasons: Annotated[
+        int, Option(min=0, max=20, help="Add this many reasons for each answer, in plain words.")
+    ] = 0,
     weights: Weights = None,
     plugins: Plugins = None,
 ) -> None:
     """Label clips, or each window of a long recording."""
     from engagement.recordings.batch import predict_to_file
     from engagement.recordings.files import list_videos
-    from engagement.recordings.predictor import Predictor
     from engagement.runtime.devices import set_up_torch
 
     listed = list_videos(videos)
     set_up_torch(threads=1)  # the cores are busy with decoding and the backbone
-    predictor = Predictor(model, weights=weights, plugins=plugins or [])
-    exit_if_any(predict_to_file(predictor, listed, out, plots, stride_s=stride, whole=whole))
+    options = {"stride_s": stride, "whole": whole, "baseline": baseline or [], "reasons": reasons}
+    exit_if_any(predict_to_file(_load(model, weights, plugins), listed, out, plots, **options))
 
 
 @app.command()
@@ -46,13 +52,21 @@ def gradcam(
     """Draw where models such as RefEIP look, side by side."""
     from engagement.pipeline.commands import find_clips
     from engagement.recordings.gradcam import save_gradcam
-    from engagement.recordings.predictor import Predictor
 
     videos = find_clips(clips)
-    are_distinct = len({folder.name for folder in model}) == len(model)
-    predictors = {
-        folder.name if are_distinct else str(folder): Predictor(folder, plugins=plugins or [])
-        for folder in model
-    }
+    predictors = _load(model, None, plugins)
     for video in videos:
         print(f"Wrote {save_gradcam(out, video, predictors, class_name)}")
+
+
+def _load(folders: list[Path], weights: Path | None, plugins: list[Path] | None) -> dict[str, Any]:
+    """A predictor for each folder, under the shortest names that tell them apart."""
+    from engagement.recordings.predictor import Predictor
+
+    are_distinct = len({folder.name for folder in folders}) == len(folders)
+    return {
+        folder.name if are_distinct else folder.as_posix(): Predictor(
+            folder, weights=weights, plugins=plugins or []
+        )
+        for folder in folders
+    }

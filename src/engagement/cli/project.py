@@ -12,6 +12,9 @@ from engagement.cli.app import app
 def init(
     folder: Annotated[Path, Argument(metavar="DIR")],
     dataset: Annotated[Path | None, Option(help="A folder of labelled videos.")] = None,
+    models: Annotated[
+        str | None, Option(metavar="A,B", help="Only these packaged recipes, such as behaviour.")
+    ] = None,
     upgrade: Annotated[
         bool, Option("--upgrade", help="Refresh the files that you have not edited.")
     ] = False,
@@ -20,7 +23,7 @@ def init(
     from engagement.pipeline.project.scaffold import init
     from engagement.pipeline.project.template import package_version, template_folder
 
-    changes = init(folder, dataset=dataset, upgrade=upgrade)
+    changes = init(folder, dataset=dataset, models=models, upgrade=upgrade)
     counts = f"{len(changes.written)} files written, {len(changes.removed)} removed"
     print(f"{folder}: {counts}, by engagement {package_version()}.")
     if changes.kept:
@@ -36,7 +39,22 @@ def init(
         )
     if dataset and "params.yaml" in changes.kept:
         print("In params.yaml, set `preset: paper` and `root: data/raw`.")
+    if models and "params.yaml" in changes.kept:
+        print(f"To add those models to your params.yaml, run `engagement add {models}` there.")
     print("Next, run `dvc repro` there, and commit.")
+
+
+@app.command()
+def add(recipes: Annotated[list[str], Argument(metavar="RECIPE...")]) -> None:
+    """Add packaged models, and the streams that they need, to params.yaml."""
+    from engagement.pipeline.project.recipes import add_recipes
+
+    added = add_recipes([name for given in recipes for name in given.split(",")])
+    print(
+        f"Added {', '.join(added)}. Next, run `dvc repro`."
+        if added
+        else "params.yaml has those already."
+    )
 
 
 @app.command()

@@ -7,6 +7,7 @@ import pandas as pd
 from sklearn.metrics import precision_recall_fscore_support
 
 from engagement.models.task import Task
+from engagement.streams.presence import MIN_FACE_RATE
 
 CALIBRATION_BINS = 10
 
@@ -25,15 +26,27 @@ def score_split(rows: pd.DataFrame, task: Task) -> dict[str, Any]:
         (task.targets(own.label), task.targets(own.predicted)) for _, own in rows.groupby("seed")
     ]
     scores = pd.DataFrame([task.scores(*pair) for pair in seeds]).mean().to_dict()
+    if not task.classes:
+        baseline = task.scores(task.targets(rows.label), task.targets(rows.majority))
+        return _rounded(scores | {"mean_baseline_mae": baseline["mae"]})
     scores["calibration_error"] = calibration_error(rows, task.classes)
     scores["majority_accuracy"] = (rows.label == rows.majority).mean()
-    every = range(len(task.classes))
+    every, columns = range(len(task.classes)), ["precision", "recall", "f1", "support"]
     by_class = [precision_recall_fscore_support(*p, labels=every, zero_division=0) for p in seeds]
-    table = pd.DataFrame(
-        np.mean(by_class, 0).T.round(4), columns=["precision", "recall", "f1", "support"]
-    )
+    table = pd.DataFrame(np.mean(by_class, 0).T.round(4), columns=columns)
     table.insert(0, "class", task.classes)
-    per_class = table.astype({"support": int}).to_dict("records")
-    return {name: round(float(value), 4) for name, value in scores.items()} | {
-        "per_class": per_class
-    }
+    return _rounded(scores) | {"per_class": table.astype({"support": int}).to_dict("records")}
+
+
+def score_answered(tests: pd.DataFrame, task: Task) -> dict[str, Any] | None:
+    """How many test clips `predict` would not answer, and the scores on the others, if known."""
+    if tests.face_rate.isna().any():
+        return None
+    answered = tests[tests.face_rate >= MIN_FACE_RATE]
+    scores = score_split(answered, task) if 0 < len(answered) < len(tests) else {}
+    scores.pop("per_class", None)
+    return {"clips_without_face": tests.clip_id.nunique() - answered.clip_id.nunique(), **scores}
+
+
+def _rounded(scores: dict[str, float]) -> dict[str, float]:
+    return {name: round(float(value), 4) for name, value in scores.items()}

@@ -1,18 +1,38 @@
 """What the pipeline, training and prediction may ask of any network, and the networks by name."""
 
 from collections.abc import Iterable, Sequence
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import torch
 from pydantic import BeforeValidator, Field, SerializeAsAny, field_validator
 from torch import Tensor, nn
 
+from engagement.models.gaps import GapFiller
 from engagement.models.head import AnyHead, Head
 from engagement.runtime.registry import PartSettings, Registry
+from engagement.streams.stream import EncoderSettings
 
-# One clip's shape in each stream: (frames, width) of features, (frames, size, size, 3) of pixels.
-Shapes = Sequence[tuple[int, ...]]
 BATCH_NORMS = (nn.BatchNorm1d, nn.BatchNorm2d, nn.BatchNorm3d)
+
+
+class Shape(tuple[int, ...]):
+    """A clip's shape in one stream: (frames, width), or (frames, size, size, 3) for pixels."""
+
+    name: str
+    columns: list[str] | None
+    has_gaps: bool
+
+    @classmethod
+    def of(
+        cls, sizes: Sequence[int], name: str = "", encoder: EncoderSettings | None = None
+    ) -> Self:
+        shape = cls(sizes)
+        shape.name, shape.columns = name, encoder.columns if encoder else None
+        shape.has_gaps = bool(encoder and encoder.has_gaps)
+        return shape
+
+
+Shapes = Sequence[Shape]
 
 
 class NetworkSettings(PartSettings):
@@ -133,19 +153,6 @@ def load_without(module: nn.Module, state: dict[str, Tensor], *unused: str) -> N
     )
 
 
-class LinearNetwork(Network):
-    """One linear layer on a summary of the clip that has no parameters."""
-
-    linear: nn.Linear
-
-    def summarise(self, *streams: Tensor) -> Tensor:
-        """(batch, n)"""
-        raise NotImplementedError
-
-    def forward(self, *streams: Tensor) -> Tensor:
-        return self.linear(self.summarise(*streams))
-
-
 # A network is built from (settings, shapes, classes).
 NETWORKS = Registry[Network]("network", "engagement.models.networks", NetworkSettings)
 AnyNetwork = Annotated[SerializeAsAny[NetworkSettings], BeforeValidator(NETWORKS.parse)]
@@ -158,17 +165,16 @@ def build_network(settings: NetworkSettings, shapes: Shapes, classes: int) -> Ne
         if not (are_pixels if settings.reads == "pixels" else len(shape) == 2):
             raise ValueError(f"{settings.name} reads {settings.reads}, not clips of shape {shape}")
     settings.check_inputs([shape[0] for shape in shapes], shapes[0][1] if shapes else 0)
-    return NETWORKS.build(settings, shapes, classes)
+    network = NETWORKS.build(settings, shapes, classes)
+    if not settings.is_linear and any(shape.has_gaps for shape in shapes):
+        network.gaps = gaps = GapFiller({n: s[1] for n, s in enumerate(shapes) if s.has_gaps})
+        network.register_forward_pre_hook(lambda _, streams: gaps(*streams))
+    return network
 
 
 def as_inputs(streams: Iterable[Tensor]) -> list[Tensor]:
     """Stored values as a network takes them: float32 features, or uint8 pixels."""
     return [stream.float() if stream.is_floating_point() else stream for stream in streams]
-
-
-def mean_of_others(rows: Tensor) -> Tensor:
-    """For each row, the mean of all the other rows."""
-    return (rows.sum(0) - rows) / (len(rows) - 1)
 
 
 @torch.no_grad()

@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ import safetensors.torch
 import torch
 from pydantic import BaseModel, Field
 
-from engagement.models.network import AnyNetwork, Network, build_network
+from engagement.models.network import AnyNetwork, Network, Shape, build_network
 from engagement.models.task import Task, task_of
 from engagement.runtime.errors import UserError
 from engagement.runtime.files import hash_file
@@ -30,6 +31,12 @@ class Member(BaseModel, frozen=True):
     temperature: float = Field(gt=0)
     # The epoch or the penalty that validation chose.
     chosen: dict[str, int | float]
+    # A continuous score is learned in standard units, and this is its mean in training.
+    offset: float = 0.0
+
+    def calibrate(self, outputs: Any) -> Any:
+        """Logits at this temperature, or a score in its own units."""
+        return outputs / self.temperature + self.offset
 
     @property
     def file(self) -> str:
@@ -46,7 +53,8 @@ class TrainedOn(BaseModel, frozen=True):
 
 class SavedModel(BaseModel, frozen=True):
     format_version: int = FORMAT_VERSION
-    classes: list[str] = Field(min_length=2)
+    target: str | None = None
+    classes: list[str]  # none for a continuous score
     ordered: bool
     # From the first frame of the median training clip to its last.
     span_s: float = Field(ge=0)
@@ -61,6 +69,11 @@ class SavedModel(BaseModel, frozen=True):
     members: list[Member] = Field(min_length=1)
     # The hashes of each plugin's files, by the plugin's file name.
     plugins: dict[str, dict[str, str]] = {}
+
+    @property
+    def stream_shapes(self) -> list[Shape]:
+        pairs = zip(self.shapes, self.streams.items(), strict=True)
+        return [Shape.of(sizes, name, stream.encoder) for sizes, (name, stream) in pairs]
 
     @property
     def task(self) -> Task:
@@ -108,7 +121,7 @@ def load_network(folder: Path, model: SavedModel, member: Member, device: torch.
     if not path.is_file() or hash_file(path) != member.sha256:
         raise _damaged(path)
     try:
-        network = build_network(model.network, model.shapes, len(model.classes))
+        network = build_network(model.network, model.stream_shapes, model.task.outputs)
         network.load_state_dict(safetensors.torch.load_file(path))
     except (RuntimeError, ValueError) as error:
         raise UserError(
@@ -124,3 +137,19 @@ def _damaged(path: Path) -> UserError:
         f"{path} is missing or damaged. Copy the model's folder again, or run "
         "`dvc checkout --force`."
     )
+
+
+def reasons_for(
+    model: SavedModel, networks: Sequence[tuple[Member, Any]], summary: torch.Tensor, predicted: Any
+) -> dict[str, float]:
+    """Each signal's part in an answer's calibrated logit or score, averaged over linear networks.
+
+    What an average clip would get is under "". `summary` is the clip's statistics, (n,).
+    """
+    total: dict[str, float] = defaultdict(float)
+    for member, network in networks:
+        for words, part in network.reasons(summary, model.task.explained(predicted)).items():
+            total[words] += (part / member.temperature if words else member.calibrate(part)) / len(
+                networks
+            )
+    return total

@@ -25,6 +25,7 @@ METRICS = Path("metrics")
 VALIDATION = Path("results/validation")
 CURVES = Path("results/curves")
 PREDICTIONS = Path("results/predictions")
+REASONS = Path("results/reasons")
 CONFUSION = Path("results/confusion")
 
 COVERAGE = Path("results/face_coverage.csv")

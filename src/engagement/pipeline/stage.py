@@ -51,8 +51,8 @@ def code_of(params: Params, stage: str, key: str) -> Code:
         case "features":
             return Code.of("augment", params.stream(key).encoder)
         case "train" | "evaluate":
-            model, step = params.model(key), "train" if stage == "train" else "score"
-            return Code.of(step, model.network, *map(params.stream, model.streams))
+            model, steps = params.model(key), ["train"] if stage == "train" else ["score", "haar"]
+            return Code.of(*steps, model.network, *map(params.stream, model.streams))
         case "code":
             return Code.of(*STEPS)
     return Code.of({"inputs": "stream", "coverage": "report"}.get(stage, stage))

@@ -2,6 +2,8 @@
 
 import hashlib
 import os
+import warnings
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import count
 from pathlib import Path
@@ -9,6 +11,7 @@ from pathlib import Path
 from engagement.datasets.names import natural_key
 from engagement.datasets.tree import VIDEO_SUFFIXES
 from engagement.runtime.errors import UserError
+from engagement.runtime.files import keep_from_git
 
 HEAD_BYTES = 8192
 Paths = str | Path | Iterable[str | Path]
@@ -20,7 +23,18 @@ def list_videos(given: Paths) -> list[Path]:
     for path in map(Path, [given] if isinstance(given, str | Path) else given):
         found = [path]
         if path.is_dir():
-            found = list(_videos_below(path, set()))
+            files = list(_files_below(path, set()))
+            found = [file for file in files if file.suffix.lower() in VIDEO_SUFFIXES]
+            others = Counter(
+                f.suffix or "with no suffix"
+                for f in files
+                if f.suffix.lower() not in VIDEO_SUFFIXES
+            )
+            if found and others:
+                counts = ", ".join(f"{count:,} {suffix}" for suffix, count in others.most_common())
+                warnings.warn(
+                    f"Files in {path} that are not videos were skipped: {counts}.", stacklevel=2
+                )
             if not found:
                 raise UserError(f"{path} holds no video ({' '.join(VIDEO_SUFFIXES)}).")
         for video in found:
@@ -28,15 +42,14 @@ def list_videos(given: Paths) -> list[Path]:
     return list(videos.values())
 
 
-def _videos_below(folder: Path, seen: set[Path]) -> Iterator[Path]:
+def _files_below(folder: Path, seen: set[Path]) -> Iterator[Path]:
     """Linked folders are followed, each real folder once."""
     seen.add(folder.resolve())
     for path in sorted(folder.glob("[!.]*"), key=lambda path: natural_key(path.name)):
         if not path.is_dir():
-            if path.suffix.lower() in VIDEO_SUFFIXES:
-                yield path
+            yield path
         elif path.resolve() not in seen:
-            yield from _videos_below(path, seen)
+            yield from _files_below(path, seen)
 
 
 def candidate_files(folder: Path, stem: str, suffix: str) -> Iterator[Path]:
@@ -49,16 +62,18 @@ def video_mark(video: Path) -> str:
     return hashlib.sha256(os.fsencode(video.parent.resolve() / video.name)).hexdigest()
 
 
-def may_replace(file: Path, mark: str) -> bool:
-    """Whether the file is absent, empty, or an earlier output: one with `mark` near its start."""
+def may_replace(file: Path, mark: str | tuple[str, ...]) -> bool:
+    """Whether the file is absent, empty, or an earlier output: one with a mark near its start."""
     if not file.is_file():
         return not file.exists()
     with file.open("rb") as opened:
         head = opened.read(HEAD_BYTES)
-    return not head or mark.encode() in head
+    return not head or any(
+        own.encode() in head for own in ([mark] if isinstance(mark, str) else mark)
+    )
 
 
-def prepare_output(file: Path, suffixes: tuple[str, ...], mark: str) -> None:
+def prepare_output(file: Path, suffixes: tuple[str, ...], mark: str | tuple[str, ...]) -> None:
     """Refuse a wrong name for an output before any work is done."""
     if file.suffix.lower() not in suffixes:
         raise UserError(f"{file} cannot be the output. End its name in {' or '.join(suffixes)}.")
@@ -67,6 +82,7 @@ def prepare_output(file: Path, suffixes: tuple[str, ...], mark: str) -> None:
             f"{file} exists, and is not an earlier output of this command. Choose another name."
         )
     prepare_folder(file.parent)
+    keep_from_git(file)
 
 
 def prepare_folder(folder: Path) -> None:
@@ -74,3 +90,8 @@ def prepare_folder(folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
     except (FileExistsError, NotADirectoryError) as error:
         raise UserError(f"{folder} is not a folder. Choose another place to write.") from error
+
+
+def printable_path(path: str | Path) -> str:
+    """With any bytes that are not UTF-8 spelled out, so that it can be printed and stored."""
+    return os.fsencode(path).decode(errors="backslashreplace")

@@ -1,26 +1,47 @@
-"""A trained model, applied to clips and to long recordings."""
+"""Trained models, applied to clips and to long recordings."""
 
 import math
 import warnings
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import torch
 from torch import Tensor
 
-from engagement.models.network import LinearNetwork, as_inputs, mean_of_others
-from engagement.models.saved import load_network, read_saved_model
-from engagement.recordings.windows import MIN_FACE_RATE, Grid, scan_windows
+from engagement.models.linear import LinearNetwork
+from engagement.models.network import as_inputs
+from engagement.models.saved import load_network, read_saved_model, reasons_for
+from engagement.recordings.files import Paths, list_videos, printable_path
+from engagement.recordings.windows import Grid, scan_windows
 from engagement.runtime.devices import devices
 from engagement.runtime.errors import UserError
+from engagement.runtime.files import hash_file
 from engagement.runtime.progress import show_progress
+from engagement.streams.presence import MIN_FACE_RATE, watchers
 from engagement.video.footage import Footage
+
+# For a model that was trained on still pictures, which have no length.
+STILLS_WINDOW_S = 1.0
+
+
+@dataclass
+class _Scan:
+    """One model's pass over one video."""
+
+    starts_s: list[float]
+    window_s: float
+    face_rates: list[float] = field(default_factory=list)
+    outputs: list[Tensor] = field(default_factory=list)
+    """For each window with a face: logits (members, classes), or a linear summary (1, n)."""
 
 
 class Predictor:
-    """A model folder, loaded. With several folds or seeds, their probabilities are averaged."""
+    """A model folder, loaded. With several folds or seeds, their answers are averaged."""
 
     def __init__(
         self,
@@ -33,10 +54,9 @@ class Predictor:
 
         `plugins` are the Python files that the model needs, if any. They are run.
         """
-        folder = Path(model)
-        self.model = read_saved_model(
-            folder, map(Path, [plugins] if isinstance(plugins, str | Path) else plugins)
-        )
+        self.folder = folder = Path(model)
+        files = [plugins] if isinstance(plugins, str | Path) else plugins
+        self.model = read_saved_model(folder, map(Path, files))
         if self.model.trained_on.synthetic:
             warnings.warn(
                 f"{folder} was trained on the synthetic demo. Its answers say nothing about real "
@@ -47,75 +67,172 @@ class Predictor:
         self.networks = [
             load_network(folder, self.model, member, self.device) for member in self.model.members
         ]
+        self._linear = [each for each in self.networks if isinstance(each, LinearNetwork)]
         own_weights = Path(weights) if weights else None
         self.streams = [stream.with_weights(own_weights) for stream in self.model.streams.values()]
+        self._baselines: dict[str, list[Tensor]] = {}
 
-    @torch.no_grad()
     def predict(
-        self, video: str | Path, *, stride_s: float | None = None, whole: bool = False
+        self,
+        video: str | Path,
+        *,
+        stride_s: float | None = None,
+        whole: bool = False,
+        baseline: Paths = (),
+        reasons: int = 0,
     ) -> pd.DataFrame:
         """A row per window: video, start_s, end_s, label, face_rate and `p_<class>`.
 
         A window without a face has no label and no probabilities. Windows are as long as the
         training clips and `stride_s` apart, by default end to end. A video no longer than the
         dataset's clips is one window, as is any video when `whole` is set.
+
+        A model with a person baseline needs other recordings of this person in `baseline`.
+        `reasons` adds that many of each answer's strongest reasons, with their parts in its logit.
         """
-        if stride_s is not None and not 0 < stride_s < math.inf:
-            raise UserError(f"The stride is {stride_s} s. Give a number of seconds above 0.")
-        footage = Footage(Path(video))
-        span_s = float(footage.timeline.times_s[-1])
-        is_clip = span_s <= self._longest_clip_s and stride_s is None
-        window_s = span_s if whole or is_clip else min(self.model.span_s or span_s, span_s)
-        grids = [Grid(stream.frames, window_s, span_s) for stream in self.streams]
-        starts_s = max(grids, key=lambda grid: grid.frames).starts_s(stride_s or window_s)
-
-        face_rates, outputs = [], []
-        with show_progress(Path(video).name, len(starts_s)) as advance:
-            for window in scan_windows(footage, self.streams, grids, starts_s):
-                face_rates.append(window.face_rate)
-                if window.inputs:
-                    outputs.append(self._run(window.inputs))
-                advance()
-        has_face = np.array(face_rates) >= MIN_FACE_RATE
-        logits = np.empty((len(self.networks), 0, len(self.model.classes)))
-        if outputs:
-            logits = self._logits(torch.stack(outputs, 1), video).cpu().numpy()
-        answers = self.model.task.answers(logits, [each.temperature for each in self.model.members])
-        answers = answers.set_axis(np.flatnonzero(has_face)).reindex(range(len(starts_s)))
-        windows = {
-            "video": str(video),
-            "start_s": np.round(starts_s, 3),
-            "end_s": np.round(np.add(starts_s, window_s), 3),
-            "label": answers.pop("predicted").astype("str"),
-            "face_rate": np.round(face_rates, 3),
+        options: Any = {
+            "stride_s": stride_s,
+            "whole": whole,
+            "baseline": baseline,
+            "reasons": reasons,
         }
-        return pd.DataFrame(windows).join(answers)
-
-    @property
-    def _longest_clip_s(self) -> float:
-        """One very long clip in the dataset must not turn every recording into a single window."""
-        typical = self.model.span_s
-        return float(np.clip(self.model.longest_span_s, 1.1 * typical, 3 * typical))
+        return predict_together([self], video, **options)[0]
 
     def tensors(self, inputs: list[np.ndarray]) -> list[Tensor]:
         """One window's streams as a batch of one."""
         return as_inputs(torch.from_numpy(values)[None].to(self.device) for values in inputs)
 
+    def check_options(self, baseline: list[Path], reasons: int) -> None:
+        if self.model.person_baseline and not baseline:
+            raise UserError(
+                f"{self.folder} compares a window with how that person usually looks. Name other "
+                "recordings of them, in a range of states, with --baseline or `baseline=`. The "
+                "recording itself cannot serve: a state that lasts throughout would look usual."
+            )
+        if reasons and not (self._linear and self._linear[0].moments is not None):
+            raise UserError(
+                f"{self.folder} cannot give reasons. They need a linear model on named "
+                "measurements, such as `behaviour`."
+            )
+
+    def _window_s(self, span_s: float, stride_s: float | None, whole: bool) -> float:
+        typical = self.model.span_s or STILLS_WINDOW_S
+        # One very long clip in the dataset must not turn every recording into a single window.
+        longest = np.clip(self.model.longest_span_s, 1.1 * typical, 3 * typical)
+        return span_s if whole or (span_s <= longest and stride_s is None) else min(typical, span_s)
+
     def _run(self, inputs: list[np.ndarray]) -> Tensor:
-        """(members, classes) logits; or (1, n) statistics, which await the person's baseline."""
-        streams, first = self.tensors(inputs), self.networks[0]
-        if self.model.person_baseline and isinstance(first, LinearNetwork):
-            return first.summarise(*streams)
+        streams = self.tensors(inputs)
+        if self._linear:
+            return self._linear[0].summarise(*streams)
         return torch.cat([network(*streams) for network in self.networks])
 
-    def _logits(self, outputs: Tensor, video: str | Path) -> Tensor:
-        """(members, windows, classes), from what `_run` gave, stacked along a second axis."""
-        if self.model.person_baseline:
-            if outputs.shape[1] < 2:
-                raise UserError(
-                    f"{video} has one window with a face, and this model compares a window with "
-                    "the person's others. Give a longer recording, or use another model."
+    def _usual(self, video: Path, baseline: list[Path]) -> Tensor:
+        """The mean summary (n,) of the windows of the other recordings."""
+        others = {hash_file(other): other for other in baseline}
+        others.pop(hash_file(video), None)
+        for sha256 in others.keys() - self._baselines.keys():
+            self._baselines[sha256] = _scan([self], others[sha256], None, False)[0].outputs
+        if not (summaries := [row for sha256 in others for row in self._baselines[sha256]]):
+            raise UserError(
+                f"{video} has no baseline: no other recording that --baseline names shows a face. "
+                "Name one that does."
+            )
+        return torch.cat(summaries).nanmean(0)
+
+    def _table(self, video: Path, scan: _Scan, baseline: list[Path], reasons: int) -> pd.DataFrame:
+        task, members = self.model.task, self.model.members
+        outputs, summaries = torch.empty(len(members), 0, task.outputs), torch.empty(0)
+        if scan.outputs:
+            outputs = torch.stack(scan.outputs, 1)
+        if scan.outputs and self._linear:
+            summaries = outputs[0] - (
+                self._usual(video, baseline) if self.model.person_baseline else 0
+            )
+            outputs = torch.stack([network.classify(summaries) for network in self._linear])
+        pairs = zip(members, outputs.cpu().numpy(), strict=True)
+        answers = task.answers(np.stack([member.calibrate(own) for member, own in pairs]))
+        if reasons:
+            answers = answers.join(self._reasons(summaries, answers.predicted, reasons))
+        has_face = np.array(scan.face_rates) >= MIN_FACE_RATE
+        answers = answers.set_axis(np.flatnonzero(has_face)).reindex(range(len(has_face)))
+        windows = {
+            "video": printable_path(video),
+            "start_s": np.round(scan.starts_s, 3),
+            "end_s": np.round(np.add(scan.starts_s, scan.window_s), 3),
+            **{
+                "label" if task.classes else "score": answers.pop("predicted").astype(
+                    "str" if task.classes else float
                 )
-            relative = outputs[0] - mean_of_others(outputs[0])
-            outputs = torch.stack([net.get_submodule("linear")(relative) for net in self.networks])
-        return outputs
+            },
+            "face_rate": np.round(scan.face_rates, 3),
+        }
+        return pd.DataFrame(windows).join(answers)
+
+    def _reasons(self, summaries: Tensor, predicted: pd.Series, count: int) -> pd.DataFrame:
+        """reason_1, weight_1 and so on, then `other_weight`. The weights sum to `logit`."""
+        networks, rows = list(zip(self.model.members, self._linear, strict=True)), []
+        for summary, answer in zip(summaries, predicted, strict=True):
+            parts = pd.Series(reasons_for(self.model, networks, summary, answer))
+            # For a class, what speaks for it; for a score, what moves it most either way.
+            named = parts.drop("").sort_values(
+                ascending=False, key=None if self.model.classes else abs
+            )
+            strongest = named[named > 0][:count] if self.model.classes else named[:count]
+            row: dict[str, Any] = {
+                "other_weight": parts.sum() - strongest.sum(),
+                "logit": parts.sum(),
+            }
+            for rank, (words, part) in enumerate(strongest.items(), 1):
+                row |= {f"reason_{rank}": words, f"weight_{rank}": part}
+            rows.append(row)
+        ranked = [f"{name}_{rank}" for rank in range(1, count + 1) for name in ("reason", "weight")]
+        return pd.DataFrame(rows, columns=[*ranked, "other_weight", "logit"]).round(6)
+
+
+@torch.no_grad()
+def predict_together(
+    predictors: Sequence[Predictor],
+    video: str | Path,
+    *,
+    stride_s: float | None = None,
+    whole: bool = False,
+    baseline: Paths = (),
+    reasons: int = 0,
+) -> list[pd.DataFrame]:
+    """Each model's `predict`. Models of one dataset share one decoding, and any common streams."""
+    if stride_s is not None and not 0 < stride_s < math.inf:
+        raise UserError(f"The stride is {stride_s} s. Give a number of seconds above 0.")
+    others = list_videos(baseline)
+    for predictor in predictors:
+        predictor.check_options(others, reasons)
+    scans = zip(predictors, _scan(predictors, Path(video), stride_s, whole), strict=True)
+    return [predictor._table(Path(video), scan, others, reasons) for predictor, scan in scans]
+
+
+def _scan(
+    predictors: Sequence[Predictor], video: Path, stride_s: float | None, whole: bool
+) -> list[_Scan]:
+    footage = Footage(video)
+    span_s = float(footage.timeline.times_s[-1])
+    if note := footage.timeline.note:
+        warnings.warn(f"{printable_path(video)} {note}.", stacklevel=1)
+    by_length = defaultdict(list)
+    scans: dict[Predictor, _Scan] = {}
+    for predictor in predictors:
+        by_length[predictor._window_s(span_s, stride_s, whole)].append(predictor)
+    for window_s, alike in by_length.items():
+        models = [predictor.streams for predictor in alike]
+        grids = {
+            s: Grid(s.frames, window_s, span_s) for own in models for s in (*own, *watchers(own))
+        }
+        starts_s = max(grids.values(), key=lambda grid: grid.frames).starts_s(stride_s or window_s)
+        scans |= {predictor: _Scan(starts_s, window_s) for predictor in alike}
+        with show_progress(printable_path(video.name), len(starts_s)) as advance:
+            for windows in scan_windows(footage, models, grids, starts_s):
+                for predictor, window in zip(alike, windows, strict=True):
+                    scans[predictor].face_rates.append(window.face_rate)
+                    if window.inputs:
+                        scans[predictor].outputs.append(predictor._run(window.inputs))
+                advance()
+    return [scans[predictor] for predictor in predictors]

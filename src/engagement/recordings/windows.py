@@ -6,20 +6,20 @@ embedded once, as if it were a training clip. A window that overlaps two blocks 
 
 import math
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
 
 from engagement.runtime.environment import worker_count
-from engagement.streams.stream import Following, Stream
+from engagement.streams.presence import MIN_FACE_RATE, face_rate, measured, watchers
+from engagement.streams.stream import Stream
 from engagement.video.footage import Footage
 
 # Each block in flight holds its decoded frames, and a few keep every core busy.
 MAX_BLOCKS_IN_FLIGHT = 4
-# A face in a frame or two is someone passing by, or a false detection.
-MIN_FACE_RATE = 0.1
+
 # Float error must not cost a recording its last sample.
 _TOLERANCE_STEPS = 1e-6
 
@@ -79,58 +79,70 @@ class Rows:
     """One stream over a block or a window."""
 
     values: np.ndarray  # empty where no window will need them
-    found: np.ndarray | None  # bool (frames,), where a face was looked for
+    found: np.ndarray  # bool (frames,), and true throughout where no face is looked for
 
 
 @dataclass(frozen=True)
 class Window:
+    """What one model sees."""
+
     inputs: list[np.ndarray] | None  # None without a face
     face_rate: float
 
 
 def scan_windows(
-    footage: Footage, streams: Sequence[Stream], grids: Sequence[Grid], starts_s: Sequence[float]
-) -> Iterator[Window]:
-    """Each window's network inputs in turn, from one decoding of the recording."""
-    plans = [[grid.rows(start_s) for grid in grids] for start_s in starts_s]
-    uses = [{block for rows in plan for block, _ in rows} for plan in plans]
+    footage: Footage,
+    models: Sequence[Sequence[Stream]],
+    grids: Mapping[Stream, Grid],
+    starts_s: Sequence[float],
+) -> Iterator[list[Window]]:
+    """For each start in turn, a window for each model, from one decoding of the recording.
+
+    `grids` has every model's streams and their watchers. A stream that models share runs once.
+    """
+    plans = [{stream: grid.rows(start_s) for stream, grid in grids.items()} for start_s in starts_s]
+    uses = [{block for rows in plan.values() for block, _ in rows} for plan in plans]
     # A block with no face is still needed by a window that reaches into a block with one.
     shared = {block for used in uses if len(used) > 1 for block in used}
-    arriving = _scan_blocks(footage, streams, grids, sorted(set().union(*uses)), shared)
-    blocks: dict[int, list[Rows | None]] = {}
+    arriving = _scan_blocks(footage, models, grids, sorted(set().union(*uses)), shared)
+    blocks: dict[int, dict[Stream, Rows]] = {}
     for plan, wanted in zip(plans, uses, strict=True):
         while max(wanted) not in blocks:
             blocks.update([next(arriving)])
         blocks = {block: rows for block, rows in blocks.items() if block >= min(wanted)}
-        window = [
-            _join([(blocks[block][stream], part) for block, part in rows])
-            for stream, rows in enumerate(plan)
+        seen = {
+            s: _join([(blocks[b].get(s), part) for b, part in rows]) for s, rows in plan.items()
+        }
+        rates = [face_rate(seen[each].found for each in watchers(streams)) for streams in models]
+        yield [
+            Window([seen[each].values for each in streams] if rate >= MIN_FACE_RATE else None, rate)
+            for streams, rate in zip(models, rates, strict=True)
         ]
-        rate = _face_rate([rows.found for rows in window])
-        yield Window([rows.values for rows in window] if rate >= MIN_FACE_RATE else None, rate)
 
 
 def _join(parts: list[tuple[Rows | None, slice]]) -> Rows:
-    present = [(rows, part) for rows, part in parts if rows]
-    found = [rows.found[part] for rows, part in present if rows.found is not None]
-    values = np.concatenate([rows.values[part] for rows, part in present])
-    return Rows(values, np.concatenate(found) if found else None)
+    pieces = [(rows.values[part], rows.found[part]) for rows, part in parts if rows]
+    return Rows(*map(np.concatenate, zip(*pieces, strict=True)))
 
 
 def _scan_blocks(
     footage: Footage,
-    streams: Sequence[Stream],
-    grids: Sequence[Grid],
+    models: Sequence[Sequence[Stream]],
+    grids: Mapping[Stream, Grid],
     blocks: list[int],
     shared: set[int],
-) -> Iterator[tuple[int, list[Rows | None]]]:
-    times_s = [[grid.block_times_s(block) for grid in grids] for block in blocks]
-    decoded = footage.holding(list(map(np.concatenate, times_s)))
+) -> Iterator[tuple[int, dict[Stream, Rows]]]:
+    # A stream's grid may have ended before a block.
+    times_s = [
+        {stream: own for stream, grid in grids.items() if len(own := grid.block_times_s(block))}
+        for block in blocks
+    ]
+    decoded = footage.holding([np.concatenate(list(own.values())) for own in times_s])
     in_flight = min(worker_count(), MAX_BLOCKS_IN_FLIGHT)
-    running: deque[tuple[int, Future[list[Rows | None]]]] = deque()
+    running: deque[tuple[int, Future[dict[Stream, Rows]]]] = deque()
     with ThreadPoolExecutor(in_flight) as pool:
-        for block, held, own in zip(blocks, decoded, times_s, strict=True):
-            running.append((block, pool.submit(_analyse, streams, held, own, block in shared)))
+        for block, held, wanted in zip(blocks, decoded, times_s, strict=True):
+            running.append((block, pool.submit(_analyse, models, held, wanted, block in shared)))
             if len(running) > in_flight:
                 oldest, rows = running.popleft()
                 yield oldest, rows.result()
@@ -139,24 +151,25 @@ def _scan_blocks(
 
 
 def _analyse(
-    streams: Sequence[Stream], footage: Footage, times_s: list[np.ndarray], is_shared: bool
-) -> list[Rows | None]:
-    """Each stream's rows for one block. A stream's grid may have ended before the block."""
-    pairs = list(zip(streams, times_s, strict=True))
-    tracks = [stream.follow(footage, own) if len(own) else None for stream, own in pairs]
-    seen = list(tracks)
-    if not any(stream.detector for stream in streams) and len(times_s[0]):
-        # A model of the scene alone must not label an empty room either.
-        seen[0] = Following.model_validate({"detector": "haar"}).follow(footage, times_s[0])
-    found = [track.found if track else None for track in seen]
-    is_needed = is_shared or _face_rate(found) >= MIN_FACE_RATE
-    return [
-        Rows(stream.encode(footage, own, track) if is_needed else np.empty(0), faces)
-        if len(own)
-        else None
-        for (stream, own), track, faces in zip(pairs, tracks, found, strict=True)
-    ]
-
-
-def _face_rate(found: list[np.ndarray | None]) -> float:
-    return min(float(own.mean()) for own in found if own is not None)
+    models: Sequence[Sequence[Stream]],
+    footage: Footage,
+    times_s: Mapping[Stream, np.ndarray],
+    is_shared: bool,
+) -> dict[Stream, Rows]:
+    """Each stream's rows for one block."""
+    tracks = {stream: stream.follow(footage, own) for stream, own in times_s.items()}
+    needed = {
+        stream
+        for streams in models
+        if is_shared
+        or face_rate(t.found for s in watchers(streams) if (t := tracks.get(s))) >= MIN_FACE_RATE
+        for stream in streams
+    }
+    rows = {}
+    for stream, track in tracks.items():
+        values, found = np.empty(0), track.found if track else np.ones(len(times_s[stream]), bool)
+        if stream in needed:
+            values = stream.encode(footage, times_s[stream], track)
+            found = found & measured(values) if stream.encoder.has_gaps else found
+        rows[stream] = Rows(values, found)
+    return rows

@@ -4,7 +4,9 @@ import ast
 import hashlib
 import json
 import os
+import re
 import shutil
+import subprocess
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -49,6 +51,30 @@ def make_private_folder(folder: Path, pattern: str = "*") -> None:
     """Create a folder for pictures or features, which hides the files that match from git."""
     if not (folder / ".gitignore").exists():
         write_atomically(folder / ".gitignore", f"{pattern}\n.gitignore\n".encode())
+    elif pattern.encode() not in (folder / ".gitignore").read_bytes().splitlines():
+        _exclude_from_git(folder, pattern.encode())
+
+
+def keep_from_git(file: Path) -> None:
+    """Hide an output that names clips or people from git, if it lies in a repository."""
+    _exclude_from_git(file.parent, _literal(os.fsencode(file.name)))
+
+
+def _exclude_from_git(folder: Path, pattern: bytes) -> None:
+    """The rule goes in git's list for this clone, since in a .gitignore it could name a person."""
+    ask = ["git", "rev-parse", "--git-path", "info/exclude", "--show-prefix"]
+    with suppress(OSError, subprocess.CalledProcessError):  # no git, or no repository
+        found = subprocess.run(ask, cwd=folder, capture_output=True, check=True).stdout
+        place, prefix = found.removesuffix(b"\n").split(b"\n", 1)
+        file, rule = folder / os.fsdecode(place), b"/" + _literal(prefix) + pattern
+        rules = file.read_bytes() if file.exists() else b""
+        if rule not in rules.splitlines():
+            write_atomically(file, rules, b"\n", rule, b"\n")
+
+
+def _literal(name: bytes) -> bytes:
+    """A pattern that matches this name."""
+    return re.sub(rb"[\r\n]", b"?", re.sub(rb"[\\*?\[ ]", rb"\\\g<0>", name))
 
 
 def hash_file(path: Path, algorithm: Any = "sha256") -> str:

@@ -45,9 +45,10 @@ STEPS = {
     "augment": Step("streams/augmentation.py", "pixels"),
     "onnx": Step("streams/encoders/onnx.py", "pixels"),
     "timm": Step("streams/encoders/timm", "onnx"),
-    "behaviour": Step("streams/encoders/behaviour.py faces/landmarks/", "pixels follow"),
-    "train": Step("models/ training/ pipeline/stages/train.py", "augment"),
-    "score": Step("evaluation/ pipeline/stages/evaluate.py", "train"),
+    "signals": Step("faces/landmarks/columns.py", "core"),
+    "behaviour": Step("streams/encoders/behaviour.py faces/landmarks/", "pixels follow signals"),
+    "train": Step("models/ training/ pipeline/stages/train.py", "augment signals"),
+    "score": Step("evaluation/ streams/presence.py pipeline/stages/evaluate.py", "train follow"),
     "report": Step("evaluation/report/ pipeline/stages/report.py", "index"),
     "extract": Step("recordings/extraction.py", "sample"),
     "commands": Step(

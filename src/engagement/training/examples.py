@@ -2,16 +2,18 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import torch
 from torch import Tensor
 
-from engagement.models.network import as_inputs
+from engagement.models.network import Shape, as_inputs
 from engagement.models.task import Task
 from engagement.store.shards import ClipName
 from engagement.streams.augmentation import Copy
+from engagement.streams.stream import EncoderSettings
 
 # Features stay on a GPU while they take no more than this share of its free memory.
 RESIDENT_SHARE = 0.5
@@ -20,7 +22,7 @@ RESIDENT_SHARE = 0.5
 @dataclass(frozen=True)
 class Examples:
     clips: list[ClipName]
-    labels: list[int]
+    labels: list[Any]  # class numbers, or scores
     subjects: list[str]
 
     def __add__(self, other: "Examples") -> "Examples":
@@ -67,6 +69,8 @@ class Source:
 
     keys: Mapping[ClipName, str]
     read: Callable[[ClipName], np.ndarray]
+    name: str = ""
+    encoder: EncoderSettings | None = None
 
 
 class Reader:
@@ -85,8 +89,8 @@ class Reader:
         free = torch.cuda.mem_get_info(device)[0] if device.type == "cuda" else 0
         return cls(sources, device, int(free * RESIDENT_SHARE))
 
-    def shapes(self, clip: ClipName) -> list[tuple[int, ...]]:
-        return [tuple(tensor.shape) for tensor in self._tensors(clip)]
+    def shapes(self, clip: ClipName) -> list[Shape]:
+        return [Shape.of(each.read(clip).shape, each.name, each.encoder) for each in self.sources]
 
     def read(self, clips: Sequence[ClipName]) -> list[Tensor]:
         """A tensor per stream, the batch first."""

@@ -1,6 +1,6 @@
 """Fitting one model to one fold with one seed: select on validation, calibrate, refit."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +9,9 @@ import torch
 from safetensors import SafetensorError
 from torch import Tensor
 
-from engagement.models.network import LinearNetwork, Network, build_network
+from engagement.models.gaps import GapFiller
+from engagement.models.linear import LinearNetwork
+from engagement.models.network import Network, build_network
 from engagement.models.task import Task
 from engagement.runtime.errors import UserError
 from engagement.runtime.files import hash_file
@@ -17,7 +19,7 @@ from engagement.runtime.weights import find_weights
 from engagement.store.cache import Arrays, Cache, content_key
 from engagement.store.fingerprints import Code
 from engagement.training.checkpoints import Checkpoint, pack, pack_history, unpack, unpack_history
-from engagement.training.examples import Examples, Fold, Reader
+from engagement.training.examples import Batches, Examples, Fold, Reader
 from engagement.training.linear import fit_linear
 from engagement.training.loop import train_network
 from engagement.training.objective import EpochScores
@@ -34,12 +36,23 @@ class Fit:
     # From the network that had not trained on them, even when the weights are of a refit.
     validation_logits: Tensor
     temperature: float
+    offset: float
 
 
 def fit_fold(
     model: ModelSettings, reader: Reader, fold: Fold, *, task: Task, seed: int, label: str
 ) -> Fit:
-    settings = model.training
+    settings, offset, temperature = model.training, 0.0, 1.0
+    if not task.classes:  # a score is learned in standard units, whatever its scale
+        offset, temperature = (
+            float(np.mean(fold.train.labels)),
+            1 / float(np.std(fold.train.labels) or 1),
+        )
+        train, validation = (
+            replace(part, labels=[(score - offset) * temperature for score in part.labels])
+            for part in (fold.train, fold.validation)
+        )
+        fold = Fold(fold.number, train, validation)
     fitting = _Fitting(model, reader, task, seed)
     selection = fitting.fit(settings, fold.train, fold.validation, label)
     chosen = int(selection["chosen"])
@@ -48,9 +61,10 @@ def fit_fold(
         everything = fold.train + fold.validation
         final = fitting.fit(_up_to(settings, chosen), everything, None, f"{label} refit")
     logits = torch.from_numpy(selection["validation_logits"])
-    temperature = fit_temperature(logits, fold.validation.labels) if settings.calibrate else 1.0
+    if settings.calibrate and task.classes:
+        temperature = fit_temperature(logits, fold.validation.labels)
     weights, parameters = unpack("weights", final), int(final["parameters"])
-    return Fit(weights, parameters, unpack_history(selection), chosen, logits, temperature)
+    return Fit(weights, parameters, unpack_history(selection), chosen, logits, temperature, offset)
 
 
 def _up_to(settings: Training, chosen: int) -> Training:
@@ -78,7 +92,7 @@ class _Fitting:
             [
                 self.model.network,
                 pretrained and hash_file(pretrained),
-                len(self.task.classes),
+                self.task.outputs,
                 self.seed,
             ],
             settings.model_dump(exclude={"calibrate", "refit"}),
@@ -128,7 +142,7 @@ class _Fitting:
     def _start(self, train: Examples, pretrained: Path | None) -> Network:
         torch.manual_seed(self.seed)
         shapes = self.reader.shapes(train.clips[0])
-        network = build_network(self.model.network, shapes, len(self.task.classes))
+        network = build_network(self.model.network, shapes, self.task.outputs)
         if pretrained:
             try:
                 network.load_pretrained(safetensors.torch.load_file(pretrained))
@@ -137,4 +151,6 @@ class _Fitting:
                     f"{pretrained} does not hold the weights of "
                     f"{self.model.network.pretrained_weights}. Replace or delete it."
                 ) from error
+        if isinstance(gaps := getattr(network, "gaps", None), GapFiller):
+            gaps.fit(Batches(self.reader, train.clips, size=32))
         return network.to(self.reader.device)

@@ -3,20 +3,23 @@
 import math
 import warnings
 from collections.abc import Iterator
+from itertools import compress
 
 import numpy as np
 import torch
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, Ridge
 from torch import Tensor
 from torch.nn.functional import linear
 
-from engagement.models.network import LinearNetwork
+from engagement.models.gaps import deviation
+from engagement.models.linear import LinearNetwork
 from engagement.models.task import Task
 from engagement.training.examples import Examples, Reader
 from engagement.training.objective import EpochScores, Objective
 from engagement.training.scoring import summarise
 from engagement.training.settings import LinearTraining
 
+MIN_SPREAD = 1e-6
 # For each penalty, the weights (classes, n) and biases (classes,) that minimise the mean loss plus
 # penalty / 2 × the squared weights.
 Solutions = Iterator[tuple[Tensor, Tensor]]
@@ -37,22 +40,46 @@ def fit_linear(
     objective = Objective(settings, train.labels, task, torch.device("cpu"))
     labels, baseline = torch.tensor(train.labels), settings.person_baseline
     inputs = summarise(network, reader, train, person_baseline=baseline).cpu()
-    centre, spread = inputs.mean(0), inputs.std(0, correction=0)
+    centre, spread = inputs.nanmean(0).nan_to_num(0), deviation(inputs, 0).nan_to_num(0)
+    varies = (spread > MIN_SPREAD).split(network.group_sizes)
+    alike = torch.tensor([not signal.has_units for signal in network.signals])
     # The floor keeps a channel that is nearly constant in training from swamping the rest later.
-    spread = spread.clamp(min=max(0.1 * float(spread.mean()), 1e-6))
-    inputs.sub_(centre).div_(spread)
+    spread[alike] = spread[alike].clamp(min=0.1 * float(spread[alike].mean().nan_to_num(0)))
+    spread[spread <= MIN_SPREAD] = math.inf
+    inputs.sub_(centre).div_(spread).nan_to_num_(0)
+    if network.moments is not None:
+        network.moments.copy_(torch.stack([centre, spread]))
     if validation:
-        held_out = summarise(network, reader, validation, person_baseline=baseline).cpu()
+        held_out = summarise(network, reader, validation, person_baseline=baseline)
 
-    is_logistic = settings.loss == "cross_entropy" and len(set(train.labels)) > 1
-    solve = _logistic_regression if is_logistic else _any_loss
+    solve = _any_loss
+    if objective.loss_name == "regression":
+        solve = _ridge_regression
+    elif objective.loss_name == "cross_entropy" and len(set(train.labels)) > 1:
+        solve = _logistic_regression
+    # A group in which nothing varies, as with the movement of stills, is left out of the average.
+    used = [bool(own.any()) for own in varies] if torch.cat(varies).any() else [True] * len(varies)
+    places = torch.arange(len(spread)).split(network.group_sizes)
+    solvers = []
+    for group, own in compress(
+        zip(inputs.split(network.group_sizes, 1), varies, strict=True), used
+    ):
+        scale = network.penalty_scale(max(int(own.sum()), 1), len(labels))
+        solvers.append(solve(objective, group, labels, [p * scale for p in settings.penalties]))
+
     history, fits = [], []
-    for weight, bias in solve(objective, inputs, labels, settings.penalties):
+    for solutions in zip(*solvers, strict=True):
+        weights, biases = zip(*solutions, strict=True)
+        weight, bias = torch.zeros(task.outputs, len(spread)), torch.stack(biases).mean(0)
+        weight[:, torch.cat(list(compress(places, used)))] = torch.cat(weights, 1) / len(weights)
         scores = EpochScores(loss := float(objective.loss(linear(inputs, weight, bias), labels)))
         # Standardisation is folded in, so the network is one linear layer.
         fits.append({"weight": weight / spread, "bias": bias - (weight / spread) @ centre})
         if validation:
-            scores = objective.judge(loss, linear(held_out, **fits[-1]), validation.labels)
+            network.linear.load_state_dict(fits[-1])
+            scores = objective.judge(
+                loss, network.classify(held_out).detach().cpu(), validation.labels
+            )
         history.append(scores)
     best = objective.best(history) if validation else len(history) - 1
     network.linear.load_state_dict(fits[best])
@@ -69,21 +96,30 @@ def _logistic_regression(
     for penalty in penalties:
         solver.set_params(C=(2 if len(present) == 2 else 1) / (penalty * len(labels)))
         with warnings.catch_warnings(action="ignore"):  # validation judges an unfinished fit too
-            solver.fit(inputs.numpy(), labels.numpy(), objective.weights[labels].numpy())
-        weight = torch.zeros(len(objective.weights), inputs.shape[1])
+            solver.fit(inputs.numpy(), labels.numpy(), objective.weights(labels).numpy())
+        weight = torch.zeros(objective.task.outputs, inputs.shape[1])
         # The other logits sum to zero, so a class with no training clip is never the answer.
-        bias = torch.full_like(objective.weights, -math.log(len(labels)))
+        bias = torch.full((objective.task.outputs,), -math.log(len(labels)))
         weight[present] = torch.from_numpy(rows @ solver.coef_).float()
         bias[present] = torch.from_numpy(rows @ solver.intercept_).float()
         yield weight, bias
+
+
+def _ridge_regression(
+    objective: Objective, inputs: Tensor, labels: Tensor, penalties: list[float]
+) -> Solutions:
+    for penalty in penalties:
+        with warnings.catch_warnings(action="ignore"):  # validation judges an ill-posed fit too
+            fit = Ridge(penalty * len(labels)).fit(inputs.numpy(), labels.numpy())
+        yield torch.tensor(fit.coef_).float()[None], torch.tensor([float(fit.intercept_)])
 
 
 def _any_loss(
     objective: Objective, inputs: Tensor, labels: Tensor, penalties: list[float]
 ) -> Solutions:
     """For the losses that scikit-learn lacks."""
-    weight = torch.zeros(len(objective.weights), inputs.shape[1], requires_grad=True)
-    bias = torch.zeros(len(objective.weights), requires_grad=True)
+    weight = torch.zeros(objective.task.outputs, inputs.shape[1], requires_grad=True)
+    bias = torch.zeros(objective.task.outputs, requires_grad=True)
     for penalty in penalties:
 
         def evaluate(penalty: float = penalty) -> Tensor:

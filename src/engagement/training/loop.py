@@ -57,7 +57,10 @@ def train_network(
             order = draw_order(train, len(task.classes), balanced=settings.balanced_sampling)
             batches = Batches(reader, [train.clips[index] for index in order], settings.batch_size)
             labels = torch.tensor(train.labels)[order].to(reader.device)
-            loss = train_epoch(network, optimizer, objective, batches, labels, advance)
+            done = epoch * steps
+            loss = train_epoch(
+                network, optimizer, objective, batches, labels, settings, done, advance
+            )
             if not math.isfinite(loss):
                 raise UserError(f"{label} diverged in epoch {epoch + 1}. Lower its learning_rate.")
 
@@ -82,6 +85,8 @@ def train_epoch(
     objective: Objective,
     batches: Batches,
     labels: Tensor,
+    settings: GradientTraining,
+    steps_done: int,
     advance: Callable[[], None],
 ) -> float:
     """One step for each batch. Returns the mean loss."""
@@ -91,6 +96,11 @@ def train_epoch(
         loss = objective.loss(network(*streams), targets)
         optimizer.zero_grad()
         loss.backward()
+        if settings.max_gradient_norm:
+            torch.nn.utils.clip_grad_norm_(network.parameters(), settings.max_gradient_norm)
+        steps_done += 1
+        for group in optimizer.param_groups:
+            group["lr"] = settings.learning_rate * min(1, steps_done / (settings.warmup_steps or 1))
         optimizer.step()
         total += loss.detach() * len(targets)
         advance()
@@ -98,7 +108,7 @@ def train_epoch(
 
 
 def draw_order(train: Examples, classes: int, *, balanced: bool) -> list[int]:
-    if not balanced:
+    if not (balanced and classes):
         return torch.randperm(len(train.clips)).tolist()
     chances = balancing_weights(train.labels, classes)[train.labels]
     return torch.multinomial(chances, len(train.clips), replacement=True).tolist()

@@ -40,7 +40,12 @@ def train_members(
             chosen = {"penalty": model.training.penalties[fit.chosen]}
         sha256 = hashlib.sha256(weights).hexdigest()
         member = Member(
-            fold=fold.number, seed=seed, sha256=sha256, temperature=fit.temperature, chosen=chosen
+            fold=fold.number,
+            seed=seed,
+            sha256=sha256,
+            temperature=fit.temperature,
+            offset=fit.offset,
+            chosen=chosen,
         )
         write_atomically(folder / member.file, weights)
         members.append(member)
@@ -54,4 +59,4 @@ def answer_table(member: Member, examples: Examples, logits: Tensor, task: Task)
     """A row per clip: fold, seed, clip_id, and the task's answers."""
     ids = [clip.clip_id for clip in examples.clips]
     names = pd.DataFrame({"fold": member.fold, "seed": member.seed, "clip_id": ids})
-    return names.join(task.answers(logits.cpu().numpy()[None], [member.temperature]))
+    return names.join(task.answers(member.calibrate(logits.cpu().numpy())[None]))

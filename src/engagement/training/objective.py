@@ -3,8 +3,11 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
+import numpy as np
 import torch
+from sklearn.metrics import roc_auc_score
 from torch import Tensor, nn
 
 from engagement.models.task import Task
@@ -33,6 +36,7 @@ LOSSES: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
     "cross_entropy": _cross_entropy,
     "squared_error": _squared_error,
     "ordinal": _ordinal,
+    "regression": lambda outputs, scores: (outputs[:, 0] - scores).square() / 2,
 }
 
 
@@ -50,24 +54,39 @@ class EpochScores:
     validation_loss: float = math.nan
     validation_accuracy: float = math.nan
     validation_macro_f1: float = math.nan
+    validation_auc: float = math.nan
 
 
 class Objective:
     def __init__(
-        self, settings: Training, training_labels: list[int], task: Task, device: torch.device
+        self, settings: Training, training_labels: list[Any], task: Task, device: torch.device
     ) -> None:
-        self._settings, self._task, classes = settings, task, len(task.classes)
-        balancing = balancing_weights(training_labels, classes)
-        self.weights = (balancing if settings.class_weights else torch.ones(classes)).to(device)
+        self.task, self.loss_name = task, task.losses[settings.loss]
+        self._select_by = settings.select_by if task.classes else "loss"
+        self._class_weights = None
+        if settings.class_weights and task.classes:
+            self._class_weights = balancing_weights(training_labels, task.outputs).to(device)
 
-    def loss(self, logits: Tensor, labels: Tensor) -> Tensor:
-        return (LOSSES[self._settings.loss](logits, labels) * self.weights[labels]).mean()
+    def weights(self, labels: Tensor) -> Tensor:
+        """Each clip's weight in the loss."""
+        if self._class_weights is None:
+            return torch.ones(len(labels), device=labels.device)
+        return self._class_weights[labels]
 
-    def judge(self, train_loss: float, logits: Tensor, labels: list[int]) -> EpochScores:
-        loss = self.loss(logits, torch.tensor(labels, device=logits.device))
-        scores = self._task.scores(labels, logits.argmax(1).tolist())
+    def loss(self, outputs: Tensor, labels: Tensor) -> Tensor:
+        return (LOSSES[self.loss_name](outputs, labels) * self.weights(labels)).mean()
+
+    def judge(self, train_loss: float, outputs: Tensor, labels: list[Any]) -> EpochScores:
+        loss = float(self.loss(outputs, torch.tensor(labels, device=outputs.device)))
+        if not self.task.classes:
+            return EpochScores(train_loss, loss)
+        scores = self.task.scores(labels, outputs.argmax(1).tolist())
+        shares, present = outputs.softmax(1).nan_to_num().cpu().numpy(), np.unique(labels)
+        auc = 0.5
+        if len(present) > 1:  # each class against the rest
+            auc = roc_auc_score(np.equal.outer(labels, present), shares[:, present])
         return EpochScores(
-            train_loss, float(loss), float(scores["accuracy"]), float(scores["macro_f1"])
+            train_loss, loss, float(scores["accuracy"]), float(scores["macro_f1"]), auc
         )
 
     def best(self, history: list[EpochScores]) -> int:
@@ -75,11 +94,9 @@ class Objective:
 
         def merit(index: int) -> tuple[float, float]:
             scores = history[index]
-            score = {
-                "accuracy": scores.validation_accuracy,
-                "macro_f1": scores.validation_macro_f1,
-                "loss": 0.0,
-            }[self._settings.select_by]
-            return score, -scores.validation_loss
+            chosen = (
+                0 if self._select_by == "loss" else getattr(scores, f"validation_{self._select_by}")
+            )
+            return chosen, -scores.validation_loss
 
         return max(range(len(history)), key=merit)

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 import torch
 from torch import Tensor
 
-from engagement.models.network import LinearNetwork, Network, mean_of_others
+from engagement.models.linear import LinearNetwork, mean_of_others
+from engagement.models.network import Network
 from engagement.runtime.errors import UserError
 from engagement.training.examples import Batches, Examples, Reader
 
@@ -48,8 +49,7 @@ def score_examples(
     """Logits (clips, classes) for any kind of network."""
     if isinstance(network, LinearNetwork):
         summaries = summarise(network, reader, examples, person_baseline=person_baseline)
-        logits: Tensor = network.linear(summaries)
-        return logits
+        return network.classify(summaries)
     return compute_logits(network, Batches(reader, examples.clips, size=8))
 
 

@@ -5,15 +5,19 @@ from typing import Any, Literal
 from pydantic import (
     Field,
     NonNegativeFloat,
+    NonNegativeInt,
     PositiveFloat,
     PositiveInt,
     SerializeAsAny,
     ValidationInfo,
     field_validator,
+    model_validator,
 )
 
 from engagement.models.network import AnyNetwork
 from engagement.runtime.settings import Settings, capped
+
+Selection = Literal["accuracy", "macro_f1", "auc", "loss"]
 
 
 class Training(Settings):
@@ -22,7 +26,7 @@ class Training(Settings):
     loss: Literal["cross_entropy", "squared_error", "ordinal"] = "cross_entropy"
     class_weights: bool = False
     augmented: bool = True
-    select_by: Literal["accuracy", "macro_f1", "loss"] = "accuracy"
+    select_by: Selection = "accuracy"
     refit: bool = False
     calibrate: bool = True
 
@@ -36,10 +40,20 @@ class GradientTraining(Training):
     epochs: PositiveInt = 40
     patience: PositiveInt | None = None
     balanced_sampling: bool = False
+    warmup_steps: NonNegativeInt = 0
+    max_gradient_norm: PositiveFloat | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _steady_adamw(cls, given: Any) -> Any:
+        """At its full rate from the first step, AdamW drives a post-norm network to one answer."""
+        if isinstance(given, dict) and given.get("optimizer", "adamw") == "adamw":
+            return {"warmup_steps": 100, "max_gradient_norm": 1.0} | given
+        return given
 
 
 class LinearTraining(Training):
-    select_by: Literal["accuracy", "macro_f1", "loss"] = "loss"
+    select_by: Selection = "loss"
     penalties: list[PositiveFloat] = Field([100, 30, 10, 3, 1, 0.3, 0.1, 0.03, 0.01], min_length=1)
     person_baseline: bool = False
 
@@ -47,6 +61,7 @@ class LinearTraining(Training):
 class ModelSettings(Settings):
     streams: list[str] = Field(min_length=1)
     network: AnyNetwork
+    target: str | None = None  # by default, dataset.target
     training: SerializeAsAny[Training] = Field({}, validate_default=True)
 
     @field_validator("training", mode="plain")

@@ -1,6 +1,6 @@
 """Test scores with 95% intervals. Clips of one person are alike, so people are resampled."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -11,7 +11,7 @@ RESAMPLES = 2000
 MAX_ROUNDS = 10
 # Fewer people give too few distinct resamples for the tails of an interval to mean anything.
 MIN_SUBJECTS = 5
-MAJORITY = "majority class"
+MAJORITY, MEAN = "majority class", "training mean"
 
 
 @dataclass(frozen=True)
@@ -36,35 +36,41 @@ class Estimate:
 @dataclass(frozen=True)
 class Comparison:
     subjects: list[str]
-    # By model, the majority baseline first, and then by score.
+    # By model, the baseline first, and then by score.
     scores: dict[str, dict[str, Estimate]]
     # Each is (subjects,).
     by_subject: dict[str, dict[str, np.ndarray]]
-    # Each is (classes, classes), the mean over seeds.
+    # Each is (classes, classes), the mean over seeds. A continuous score has none.
     confusion: dict[str, np.ndarray]
     # Empty when there are intervals.
     why_no_intervals: str
 
-    def differences(self, score: str) -> dict[tuple[str, str], Estimate]:
-        """For each pair of models, the later one's score minus the earlier one's."""
+    def differences(
+        self, score: str, apart: Collection[str] = ()
+    ) -> dict[tuple[str, str], Estimate]:
+        """For each pair of models not `apart`, the later one's score minus the earlier one's."""
         return {
             (later, earlier): self.scores[later][score] - self.scores[earlier][score]
-            for earlier, later in combinations(self.scores, 2)
+            for earlier, later in combinations(
+                [name for name in self.scores if name not in apart], 2
+            )
         }
 
 
 def compare(tests: Mapping[str, pd.DataFrame], classes: list[str], *, ordered: bool) -> Comparison:
-    """Compare models by their predictions for the same test clips."""
+    """Compare models by their predictions for the same test clips. A score has no classes."""
     first = next(iter(tests.values()))
     subjects = sorted(set(first.subject))
-    counts = {MAJORITY: _by_subject(first, classes, "majority")}
+    counts = {MAJORITY if classes else MEAN: _by_subject(first, classes, "majority")}
     counts |= {name: _by_subject(rows, classes, "predicted") for name, rows in tests.items()}
-    draws = _resample(support=counts[MAJORITY][:, 0].sum(-1))
+    draws = _resample(counts[MAJORITY][:, 0].sum(-1) if classes else np.ones((len(subjects), 1)))
     why_no_intervals = _why_no_intervals(subjects, len(draws))
 
     def scores_of(confusion: np.ndarray) -> dict[str, np.ndarray]:
-        """From (..., seeds, classes, classes), averaged over the seeds."""
-        scores = _score_confusions(confusion, ordered=ordered)
+        """From what `_by_subject` gives, averaged over the seeds."""
+        scores = (
+            _score_confusions(confusion, ordered=ordered) if classes else _score_sums(confusion)
+        )
         return {name: values.mean(-1) for name, values in scores.items()}
 
     def estimates(confusion: np.ndarray) -> dict[str, Estimate]:
@@ -76,7 +82,7 @@ def compare(tests: Mapping[str, pd.DataFrame], classes: list[str], *, ordered: b
         subjects=subjects,
         scores={name: estimates(confusion) for name, confusion in counts.items()},
         by_subject={name: scores_of(confusion) for name, confusion in counts.items()},
-        confusion={name: confusion.sum(0).mean(0) for name, confusion in counts.items()},
+        confusion={name: confusion.sum(0).mean(0) for name, confusion in counts.items() if classes},
         why_no_intervals=why_no_intervals,
     )
 
@@ -110,12 +116,36 @@ def _why_no_intervals(subjects: list[str], resamples: int) -> str:
 
 
 def _by_subject(rows: pd.DataFrame, classes: list[str], answer: str) -> np.ndarray:
-    """(subjects, seeds, classes, classes), the subjects sorted."""
+    """(subjects, seeds, classes, classes), by sorted subject. A score has sums in their place."""
     axes = [pd.Categorical(rows[name]) for name in ("subject", "seed")]
+    if not classes:
+        actual, given = rows.label.astype(float), rows[answer].astype(float)
+        terms = (
+            actual * 0 + 1,
+            abs(actual - given),
+            (actual - given) ** 2,
+            actual,
+            given,
+            actual * given,
+        )
+        sums = np.zeros([*(len(axis.categories) for axis in axes), len(terms)])
+        np.add.at(sums, tuple(axis.codes for axis in axes), np.column_stack(terms))
+        return sums
     axes += [pd.Categorical(rows[name], classes) for name in ("label", answer)]
     counts = np.zeros([len(axis.categories) for axis in axes], int)
     np.add.at(counts, tuple(axis.codes for axis in axes), 1)
     return counts
+
+
+def _score_sums(sums: np.ndarray) -> dict[str, np.ndarray]:
+    """`Score.scores` for many sets of clips at once, from their sums (..., 6)."""
+    _, mae, mse, actual, given, product = np.moveaxis(sums / sums[..., :1], -1, 0)
+    covariance = product - actual * given
+    return {
+        "mae": mae,
+        "mse": mse,
+        "concordance": 2 * covariance / (mse + 2 * covariance).clip(min=1e-12),
+    }
 
 
 def _score_confusions(confusion: np.ndarray, *, ordered: bool) -> dict[str, np.ndarray]:

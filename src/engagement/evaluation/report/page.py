@@ -5,10 +5,9 @@ from pathlib import Path
 import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from engagement.evaluation.report.insights import rater_agreement, strongest_signals, worst_errors
 from engagement.evaluation.report.results import Results
-from engagement.evaluation.report.table import comparison_table, describe
-
-WORST_ERRORS = 10
+from engagement.evaluation.report.table import SCORES, comparison_tables, describe
 
 # Test accuracy on DAiSEE's engagement labels, as each paper reports it.
 PUBLISHED = [
@@ -18,7 +17,8 @@ PUBLISHED = [
 ]
 
 
-def render_page(results: Results, coverage: pd.DataFrame) -> str:
+def render_page(results: Results, coverage: pd.DataFrame, others: dict[str, str]) -> str:
+    """`others` has the pages of the other targets, by their names."""
     audit = results.audit
     templates = Environment(
         loader=FileSystemLoader(Path(__file__).parent),
@@ -27,23 +27,24 @@ def render_page(results: Results, coverage: pd.DataFrame) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    is_benchmark = audit.official_daisee and audit.target == "engagement" and audit.folds == 1
+    is_benchmark = audit.official_daisee and results.target == "engagement" and audit.folds == 1
+    models = results.models.items()
     return templates.get_template("page.html").render(
         results=results,
         comparison=results.comparison,
-        classes=list(audit.by_class),
-        table=comparison_table(results),
+        classes=results.classes,
+        tables=comparison_tables(results),
         describe=describe,
+        titles=SCORES,
+        # The score for each subject, and the one that is drawn.
+        main=("accuracy", "macro_f1") if results.classes else ("mae", "concordance"),
         audit=audit,
         coverage=coverage,
-        errors={name: worst_errors(rows) for name, rows in results.tests.items()},
+        errors={name: worst_errors(model.tests, results.classes) for name, model in models},
+        signals={
+            name: strongest_signals(model.reasons) for name, model in models if len(model.reasons)
+        },
+        raters=rater_agreement(results),
+        others=others,
         published=PUBLISHED if is_benchmark else [],
     )
-
-
-def worst_errors(tests: pd.DataFrame) -> pd.DataFrame:
-    """The wrong answers that gave the true class the least probability, as `p_actual`."""
-    wrong = tests[tests.label != tests.predicted]
-    p_actual = [row[f"p_{row['label']}"] for row in wrong.to_dict("records")]
-    ranked = wrong[["clip_id", "subject", "label", "predicted"]].assign(p_actual=p_actual)
-    return ranked.sort_values(["p_actual", "clip_id"]).drop_duplicates("clip_id")[:WORST_ERRORS]

@@ -3,13 +3,15 @@
 import re
 
 from engagement.evaluation.report.comparison import Estimate
-from engagement.evaluation.report.results import Results
+from engagement.evaluation.report.results import PERSON_BASELINE, Results
 
 SCORES = {
     "accuracy": "Accuracy",
     "macro_f1": "Macro-F1",
     "macro_recall": "Balanced accuracy",
     "mae": "MAE",
+    "mse": "MSE",
+    "concordance": "Concordance",
     "quadratic_kappa": "Quadratic kappa",
 }
 
@@ -21,19 +23,26 @@ def describe(estimate: Estimate, sign: str = "") -> str:
     return text
 
 
-def comparison_table(results: Results) -> list[list[str]]:
-    """The header, then a row for the baseline and for each model."""
+def comparison_tables(results: Results) -> list[tuple[list[list[str]], str]]:
+    """Tables with their captions. Each has a header, and a row for the baseline and each model."""
     scores = results.comparison.scores
     shown = [score for score in SCORES if score in next(iter(scores.values()))]
-    rows = [["Model", *map(SCORES.__getitem__, shown), "Calibration error", "Parameters"]]
+    header = ["Model", *map(SCORES.__getitem__, shown)]
+    header += ["Calibration error"] * bool(results.classes) + ["Parameters"]
+    rows = {}
     for name, estimates in scores.items():
-        facts = ["", ""]
-        if metrics := results.metrics.get(name):
-            start = "" if metrics["pretrained"] else " (not pretrained)"
-            facts = [f"{metrics['test']['calibration_error']:.3f}", f"{metrics['parameters']:,}"]
-            facts[1] += start
-        rows.append([name, *(describe(estimates[score]) for score in shown), *facts])
-    return rows
+        rows[name] = [name, *(describe(estimates[score]) for score in shown)]
+        if model := results.models.get(name):
+            if results.classes:
+                rows[name].append(f"{model.metrics['test']['calibration_error']:.3f}")
+            start = "" if model.metrics["pretrained"] else " (not pretrained)"
+            rows[name].append(f"{model.metrics['parameters']:,}{start}")
+        rows[name] += [""] * (len(header) - len(rows[name]))
+    apart = [rows.pop(name) for name in results.apart]
+    tables = [([header, *rows.values()], results.caption)]
+    return tables + [([header, *apart], f"{results.warning} {PERSON_BASELINE}".strip())] * bool(
+        apart
+    )
 
 
 def as_markdown(rows: list[list[str]], caption: str) -> str:
@@ -45,7 +54,9 @@ def as_markdown(rows: list[list[str]], caption: str) -> str:
 
 def as_latex(rows: list[list[str]], caption: str) -> str:
     def escape(text: str) -> str:
-        return re.sub(r"[_%]", r"\\\g<0>", text)  # names hold no other special character
+        return re.sub(
+            r"[_%]", r"\\\g<0>", text.replace("`", "")
+        )  # names hold no other special character
 
     header, *body = (" & ".join(map(escape, row)) + r" \\" for row in rows)
     return "\n".join(

@@ -5,11 +5,13 @@ import json
 import re
 import shutil
 import subprocess
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from engagement.datasets.names import natural_key
+from engagement.pipeline.project.recipes import with_recipes
 from engagement.pipeline.project.template import PIN, package_version, project_files
 from engagement.runtime.environment import PROJECT_MARK
 from engagement.runtime.errors import UserError
@@ -35,10 +37,15 @@ class Changes:
 
 
 def init(
-    folder: str | Path, *, dataset: str | Path | None = None, upgrade: bool = False
+    folder: str | Path,
+    *,
+    dataset: str | Path | None = None,
+    models: Sequence[str] | None = None,
+    upgrade: bool = False,
 ) -> Changes:
     """Make `folder` a git and DVC project, on the demo or on `dataset`.
 
+    `models` names the packaged recipes to use, in place of the papers' models and `pooled`.
     No file of the user's is overwritten. `upgrade` refreshes the files that they have not edited.
     """
     folder, changes = Path(folder), Changes()
@@ -52,8 +59,14 @@ def init(
     else:
         contents = {name: contents[name] for name in contents if not name.startswith(f"{PIN}/")}
     hashes = {name: hashlib.sha256(content).hexdigest() for name, content in contents.items()}
+    # From here on params.yaml counts as edited, so no upgrade puts the defaults back.
+    is_tailored = dataset or models is not None
+    if models is not None:
+        names = models.split(",") if isinstance(models, str) else models
+        contents["params.yaml"] = with_recipes(
+            contents["params.yaml"], map(str.strip, names), alone=True
+        )
     if dataset:
-        # From here on params.yaml counts as edited, so no upgrade puts the demo back.
         params = re.sub("(?m)^preset: demo", "preset: paper", contents["params.yaml"].decode())
         root = link_dataset(folder, Path(dataset))
         contents["params.yaml"] = re.sub("(?m)^  root: .*", f"  root: {root}", params).encode()
@@ -61,7 +74,7 @@ def init(
     for name in sorted(contents.keys() | recorded.keys()):
         file, content = folder / name, contents.get(name)
         present = hash_file(file) if file.is_file() else None
-        is_wanted = upgrade or (dataset and name == "params.yaml")
+        is_wanted = upgrade or (is_tailored and name == "params.yaml")
         replaceable = is_wanted and present is not None and present == recorded.get(name)
         if had_source and present and not replaceable and name.startswith(REPLACED_WITH_SOURCE):
             changes.unused.append(f"{name}.yours")
@@ -85,7 +98,7 @@ def init(
             ]:
                 write_atomically(file, own, b"\n", *(line + b"\n" for line in lacking))
                 changes.written.append(name)
-        elif dataset or recorded.get(name) != hashes[name]:
+        elif (is_tailored and name == "params.yaml") or recorded.get(name) != hashes[name]:
             changes.kept.append(name)
     if had_source:
         _remove_empty_folders(folder / "src/engagement")

@@ -17,6 +17,7 @@ from engagement.pipeline import paths
 from engagement.pipeline.lock import LOCK, dvc_cache_folder
 from engagement.pipeline.params import PARAMS, PLUGINS, Params, load_yaml
 from engagement.pipeline.project.dvc import repro
+from engagement.pipeline.project.recipes import add_missing, read_recipes
 from engagement.pipeline.project.scaffold import link_dataset
 from engagement.pipeline.project.template import template_folder
 from engagement.runtime.environment import PROJECT_MARK, cache_folder
@@ -28,7 +29,7 @@ STUDIES = Path("studies")
 
 
 class StudyModel(Settings):
-    """A model of params.yaml, with its streams or network replaced, or its training amended."""
+    """A model of params.yaml or a recipe, with its streams, network or training changed."""
 
     like: str
     streams: list[str] | None = None
@@ -50,18 +51,18 @@ def read_studies() -> dict[str, Study]:
 
 def study_params(study: Study, params: dict[str, Any]) -> dict[str, Any]:
     """The project's params, with the study's models and only the streams that they read."""
-    models = {}
+    models, recipes = {}, json.loads(json.dumps(read_recipes()))
+    params = params | {"streams": params["streams"] | study.streams, "faces": dict(params["faces"])}
     for name, entry in study.models.items():
-        if entry.like not in params["models"]:
-            print(f"Left out: {name}, which builds on models.{entry.like} in {PARAMS}.", flush=True)
-            continue
-        base = params["models"][entry.like]
+        if not (base := (recipes["models"] | params["models"]).get(entry.like)):
+            raise UserError(
+                f"{name} is like {entry.like}, which is no recipe and is not in {PARAMS}."
+            )
         replaced = entry.model_dump(include={"streams", "network"}, exclude_none=True)
         models[name] = base | replaced | {"training": base.get("training", {}) | entry.training}
-    if not models:
-        raise UserError(f"{PARAMS} has none of the models that this study builds on. Add one.")
+        add_missing(params, recipes, models[name])
     read = {stream for model in models.values() for stream in model["streams"]}
-    streams = {name: s for name, s in (params["streams"] | study.streams).items() if name in read}
+    streams = {name: s for name, s in params["streams"].items() if name in read}
     return params | {"streams": streams, "models": models}
 
 
@@ -84,7 +85,8 @@ def run_study(name: str) -> None:
     yaml.dump(params, text)
     write_atomically(folder / PARAMS, text.getvalue())
     repro(cwd=folder, ENGAGEMENT_CACHE=str(cache_folder()))
-    table = (folder / paths.REPORT / "comparison.md").read_text(encoding="utf-8")
+    tables = sorted((folder / paths.REPORT).glob("comparison*.md"))
+    table = "\n".join(file.read_text(encoding="utf-8") for file in tables)
     print(f"\n{studies[name].title}\n\n{table}\nIts files are in {folder}")
 
 

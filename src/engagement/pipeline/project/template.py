@@ -15,7 +15,7 @@ PIN = "package"
 TEMPLATE = (
     *(".dvc/.gitignore", ".dvc/config", ".dvcignore", ".gitattributes", ".gitignore"),
     *("constraints.txt", "dvc.yaml", "params.yaml", "plugins/README.md", "project.mk"),
-    *("stages", "studies", "weights/README.md"),
+    *("recipes.yaml", "stages", "studies", "weights/README.md"),
 )
 README = b"""# An engagement project
 
@@ -42,7 +42,11 @@ def package_version() -> str:
 def project_files() -> dict[str, bytes]:
     """The content of each file of a new project, by its POSIX path there."""
     template = _read_files(template_folder(), *TEMPLATE)
-    files = {name: content for name, content in template.items() if not name.startswith("studies/")}
+    files = {
+        name: content
+        for name, content in template.items()
+        if not name.startswith(("studies/", "recipes"))
+    }
     del files["stages/__init__.py"]  # it is for running the repository's own src
     files["Makefile"] = files.pop("project.mk")
     # The package is on no index, where its bare name could lead to a stranger's.

@@ -1,51 +1,108 @@
 """The stage that scores one model on its validation and test clips."""
 
+import math
+from contextlib import suppress
+
+import numpy as np
 import pandas as pd
 
-from engagement.evaluation.metrics import score_split
+from engagement.evaluation.metrics import score_answered, score_split
 from engagement.evaluation.testing import predict_tests
-from engagement.models.saved import read_saved_model
+from engagement.models.saved import SavedModel, read_saved_model
 from engagement.pipeline import paths
-from engagement.pipeline.outputs import read_facts, read_labelled_folds
+from engagement.pipeline.outputs import dataset_root, read_facts
 from engagement.pipeline.params import PLUGINS, Params
-from engagement.pipeline.stages.train import open_reader
+from engagement.pipeline.stages.streams import read_clips
+from engagement.pipeline.stages.train import open_reader, read_target
 from engagement.runtime.devices import set_up_torch
+from engagement.runtime.errors import UserError
 from engagement.runtime.files import write_json
-from engagement.store.shards import ClipName
+from engagement.store.cache import Cache
+from engagement.store.jobs import fill_cache
+from engagement.store.shards import ClipName, ClipStore
 from engagement.store.tables import read_table, write_table
+from engagement.streams.presence import face_rate, measured, watchers
+from engagement.streams.stream import Stream
 
 
 def evaluate(params: Params, name: str) -> None:
     set_up_torch()
     model = read_saved_model(paths.MODELS / name, PLUGINS.glob("*.py"))
-    table = read_labelled_folds()
+    task, table, facts = model.task, read_target(str(model.target)), read_facts()
     tests = table[table.split == "test"]
-    reader = open_reader(params, model.streams, set(map(ClipName, tests.clip_id)))
+    clips = sorted(set(map(ClipName, tests.clip_id)))
+    reader = open_reader(params, model.streams, set(clips))
+    answers, reasons = predict_tests(paths.MODELS / name, model, reader, tests)
+    answers["face_rate"] = answers.clip_id.map(_face_rates(params, model, clips))
     validation = read_table(paths.VALIDATION / f"{name}.csv", numbers="fold|seed|p_.*")
-    answers = pd.concat([validation, predict_tests(paths.MODELS / name, model, reader, tests)])
     # The baseline may know no more than the model does, so it sees the training labels alone.
     training = table[table.split == "train"].groupby("fold").label
-    table["majority"] = table.fold.map(training.agg(model.task.baseline))
-    predictions = table.merge(answers, on=["fold", "clip_id"])
+    table["majority"] = table.fold.map({fold: task.baseline(own) for fold, own in training})
+    predictions = table.merge(pd.concat([validation, answers]), on=["fold", "clip_id"])
     splits = {split: predictions[predictions.split == split] for split in ("validation", "test")}
-    scores = {split: score_split(rows, model.task) for split, rows in splits.items()}
+    scores = {split: score_split(rows, task) for split, rows in splits.items()}
     metrics = {
+        "target": model.target,
         "preset": model.trained_on.preset,
         "synthetic": model.trained_on.synthetic,
+        "people_kept_apart": bool(model.trained_on.subjects),
         "parameters": model.parameters,
         "pretrained": model.network.reads == "features" or bool(model.network.pretrained_weights),
         "person_baseline": model.person_baseline,
-        "clips_left_out": sum(read_facts().left_out.values()),
+        "clips_left_out": sum(facts.left_out.values()),
         **scores,
+        "test_with_face": score_answered(splits["test"], task),
         "chosen": [{"fold": m.fold, "seed": m.seed, **m.chosen} for m in model.members],
     }
     confusion = splits["test"][["label", "predicted"]].rename(columns={"label": "actual"})
+    if not task.classes:  # DVC's plot needs a few steps to count
+        confusion = confusion.astype(float)
+        step = 10 ** math.floor(math.log10(np.ptp(confusion.actual) / 2 or 1))
+        confusion = ((confusion / step).round() * step).round(9)
     write_table(paths.PREDICTIONS / f"{name}.csv", predictions)
     write_table(paths.CONFUSION / f"{name}.csv", confusion)
+    write_table(paths.REASONS / f"{name}.csv", reasons)
     write_json(paths.METRICS / f"{name}.json", metrics)
-    test = scores["test"]
+    summary = "MAE {mae:.3f} (the mean's {mean_baseline_mae:.3f}), concordance {concordance:.3f}"
+    if task.classes:
+        summary = (
+            "accuracy {accuracy:.3f} (majority {majority_accuracy:.3f}), macro-F1 {macro_f1:.3f}"
+        )
     print(
-        f"evaluate@{name}: test accuracy {test['accuracy']:.3f} (majority "
-        f"{test['majority_accuracy']:.3f}), macro-F1 {test['macro_f1']:.3f}"
-        + (", on synthetic data" if model.trained_on.synthetic else "")
+        f"evaluate@{name}: test {summary.format(**scores['test'])}"
+        + ", on synthetic data" * model.trained_on.synthetic
+        + "; with no subjects given, this may be too high" * (not model.trained_on.subjects)
     )
+
+
+def _face_rates(params: Params, model: SavedModel, clips: list[ClipName]) -> dict[str, float]:
+    """Each clip's share of frames with a face, as `predict` finds it, if that can be known."""
+    found: dict[ClipName, list[np.ndarray]] = {clip: [] for clip in clips}
+    watching = watchers(list(model.streams.values()))
+    if not (own := {name: s for name, s in model.streams.items() if s in watching}):
+        return _look_for_faces(params, next(iter(model.streams)), watching[0], clips)
+    for name, stream in own.items():
+        tracks = ClipStore.open(paths.FACES / name) if stream.detector else None
+        values = ClipStore.open(paths.FEATURES / name) if stream.encoder.has_gaps else None
+        for clip in clips:
+            tracked = tracks[clip]["found"] if tracks else np.array(True)
+            found[clip].append(tracked & (measured(values[clip]["features"]) if values else True))
+    return {clip.clip_id: face_rate(found[clip]) for clip in clips}
+
+
+def _look_for_faces(
+    params: Params, name: str, watcher: Stream, clips: list[ClipName]
+) -> dict[str, float]:
+    """For a model of the scene alone. The cache has this from any like face stream."""
+    samples, videos, cache = (
+        ClipStore.open(paths.SAMPLES / name),
+        read_clips(params),
+        Cache("faces"),
+    )
+    jobs = {c.clip_id: watcher.following_job(videos[c], samples[c]["times_s"]) for c in clips}
+    with suppress(*[] if dataset_root(params).exists() else [UserError]):
+        fill_cache(cache, jobs.values(), f"faces@{name}", threads=True)
+        return {
+            clip: face_rate([cache.read_filled(job.key)["found"]]) for clip, job in jobs.items()
+        }
+    return {}

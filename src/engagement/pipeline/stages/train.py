@@ -1,5 +1,6 @@
 """The stage that trains one model, and opening the streams that it reads."""
 
+import pandas as pd
 import torch
 
 from engagement.models.saved import DESCRIPTION, SavedModel, TrainedOn
@@ -24,33 +25,41 @@ from engagement.training.model import train_members
 def train(params: Params, name: str) -> None:
     set_up_torch()
     model, seeds, facts = params.model(name), params.read("seeds", list[int]), read_facts()
-    task, table, videos = (
-        task_of(facts.classes, ordered=facts.ordered),
-        read_labelled_folds(),
-        read_videos(),
-    )
+    if (target := model.target or facts.target) not in facts.targets:
+        raise UserError(
+            f"params.yaml: models.{name}.target is {target}, but the dataset's targets are "
+            f"{', '.join(facts.targets)}. Correct it, or add its column to the dataset's settings."
+        )
+    task, table, videos = task_of(**dict(facts.targets[target])), read_target(target), read_videos()
     if model.training.loss not in task.losses:
         raise UserError(
-            f"params.yaml: models.{name} has an {model.training.loss} loss, but the labels have "
-            "no order. Give one in dataset.label_order, or use another loss."
+            f"params.yaml: models.{name} has an {model.training.loss} loss, which needs levels "
+            "in order. Give them in dataset.label_order, or use another loss."
         )
-    folds = make_folds(table, task, read_copies() if model.training.augmented else [])
+    # The copies are of the clips whose label is rare in the default target.
+    is_augmented = model.training.augmented and target == facts.target
+    folds = make_folds(table, task, read_copies() if is_augmented else [])
     streams = {
         stream: Stream(**read_description(paths.FEATURES / stream)["settings"])
         for stream in model.streams
     }
     clips = {clip for fold in folds for clip in (fold.train + fold.validation).clips}
     reader = open_reader(params, streams, clips)
-    trained = table[table.split == "train"].drop_duplicates("clip_id").merge(videos)
+    trained = table[table.split == "train"].drop_duplicates("clip_id")
+    # Whatever the target, so that a dataset's models cut a recording into the same windows.
+    spans_s = videos.span_s[
+        videos.clip_id.isin(read_labelled_folds().query("split == 'train'").clip_id)
+    ]
     plugins = Code.of(model.network, *streams.values()).plugins
     with replace_folder(paths.MODELS / name) as folder:
         members, parameters, curves, validation = train_members(
             model, task, reader, folds, seeds, folder, f"train@{name}"
         )
         saved = SavedModel(
+            target=target,
             classes=task.classes,
             ordered=task.ordered,
-            span_s=trained.span_s.median(),
+            span_s=spans_s.median(),
             longest_span_s=videos.span_s.max(),
             streams=streams,
             shapes=reader.shapes(folds[0].train.clips[0]),
@@ -72,6 +81,18 @@ def train(params: Params, name: str) -> None:
     write_table(paths.VALIDATION / f"{name}.csv", validation)
 
 
+def read_target(target: str) -> pd.DataFrame:
+    """fold, clip_id, split, subject and label, for the clips that have this target's label."""
+    table = read_labelled_folds()
+    table["label"] = table.get(f"label_{target}", table.label)
+    labelled = table.loc[table.label != "", ["fold", "clip_id", "split", "subject", "label"]]
+    if len(labelled.groupby(["fold", "split"])) < len(table.groupby(["fold", "split"])):
+        raise UserError(
+            f"A split has no clip with a label for {target}. Label more, or use fewer folds."
+        )
+    return labelled
+
+
 def open_reader(params: Params, streams: dict[str, Stream], clips: set[ClipName]) -> Reader:
     """A reader of these clips, on the best device."""
     sources = [_open_source(params, name, stream, clips) for name, stream in streams.items()]
@@ -84,8 +105,8 @@ def _open_source(params: Params, name: str, stream: Stream, clips: set[ClipName]
     if not clips <= store.keys.keys() or any(store.keys.get(c) != jobs[c].key for c in jobs):
         raise UserError(f"{folder} is out of date. Run `dvc repro` or `dvc pull`.")
     if not jobs:
-        return Source(store.keys, lambda clip: store[clip]["features"])
+        return Source(store.keys, lambda clip: store[clip]["features"], name, stream.encoder)
     # Crops live in the clip cache alone, and are made here if this machine lacks them.
     cache = Cache("crops")
     fill_cache(cache, [jobs[clip] for clip in sorted(clips)], f"crops@{name}", threads=True)
-    return Source(store.keys, lambda clip: cache.read_filled(store.keys[clip])["pixels"])
+    return Source(store.keys, lambda clip: cache.read_filled(store.keys[clip])["pixels"], name)

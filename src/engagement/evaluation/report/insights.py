@@ -1,0 +1,72 @@
+"""The report's smaller tables: errors, reasons, and agreement with the raters."""
+
+import numpy as np
+import pandas as pd
+
+from engagement.datasets.agreement import krippendorff_alpha
+from engagement.evaluation.report.results import Results
+
+WORST_ERRORS = 10
+SIGNALS_SHOWN = 5
+
+
+def worst_errors(tests: pd.DataFrame, classes: list[str]) -> pd.DataFrame:
+    """With `measure`: the probability that was given to the true class, or a score's error."""
+    if classes:
+        tests = tests[tests.label != tests.predicted]
+        measure = [row[f"p_{row['label']}"] for row in tests.to_dict("records")]
+    else:
+        measure = abs(tests.label.astype(float) - tests.predicted.astype(float)).tolist()
+    ranked = tests[["clip_id", "subject", "label", "predicted"]].assign(measure=measure)
+    ranked = ranked.sort_values(["measure", "clip_id"], ascending=[bool(classes), True])
+    return ranked.drop_duplicates("clip_id")[:WORST_ERRORS]
+
+
+def strongest_signals(reasons: pd.DataFrame) -> dict[str, list[list[str]]]:
+    """For each answer: a signal, its mean weight, its range, and the fits where it counts."""
+    tables = {}
+    for answer, own in reasons.groupby("answer", sort=False):
+        weights = own.pivot_table("weight", "signal", ["fold", "seed"], fill_value=0)
+        tables[answer] = [
+            [
+                signal,
+                f"{row.mean():+.2f}",
+                f"{row.min():+.2f} to {row.max():+.2f}",
+                f"{(row > 0).sum()} of {len(row)}",
+            ]
+            for signal, row in weights.loc[
+                weights.mean(axis=1).nlargest(SIGNALS_SHOWN).index
+            ].iterrows()
+        ]
+    return tables
+
+
+def rater_agreement(results: Results) -> list[list[str]]:
+    """A rater's or a model's name, its alpha with the (other) raters, and the number of clips.
+
+    Each answer is paired with each other rater's for the same test clip, so that raters and models
+    are held to the same measure.
+    """
+    tested = next(iter(results.models.values())).tests.clip_id
+    ratings = results.ratings[results.ratings.clip_id.isin(tested)]
+    if ratings.rater.nunique() < 2:
+        return []
+    answers = {f"rater {name}": own for name, own in ratings.groupby("rater")}
+    for name, model in results.models.items():
+        answers[name] = model.tests[["clip_id"]].assign(rater=None, label=model.tests.predicted)
+    level = "interval" if not results.classes else "ordinal" if results.ordered else "nominal"
+    number = (
+        {name: place for place, name in enumerate(results.classes)}.get
+        if results.classes
+        else float
+    )
+    rows = []
+    for name, own in answers.items():
+        pairs = own.merge(ratings, on="clip_id").query("rater_x != rater_y")
+        alpha = krippendorff_alpha(
+            np.array(pairs[["label_x", "label_y"]].map(number), float).T, level
+        )
+        rows.append(
+            [name, "" if alpha is None else f"{alpha:z.3f}", f"{pairs.clip_id.nunique():,}"]
+        )
+    return rows

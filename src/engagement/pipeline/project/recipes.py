@@ -1,0 +1,64 @@
+"""The packaged models, each with the streams that it needs, and putting them into params.yaml."""
+
+import io
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
+
+from engagement.pipeline.params import PARAMS, load_yaml
+from engagement.pipeline.project.template import template_folder
+from engagement.runtime.errors import UserError
+from engagement.runtime.files import write_atomically
+
+SECTIONS = ("faces", "streams", "models")
+
+
+def read_recipes() -> dict[str, dict[str, Any]]:
+    """The `faces`, `streams` and `models` of the default params.yaml and of recipes.yaml."""
+    files = [_yaml().load(template_folder() / name) for name in (PARAMS, "recipes.yaml")]
+    return {
+        part: {k: v for file in files for k, v in file.get(part, {}).items()} for part in SECTIONS
+    }
+
+
+def with_recipes(params: bytes, names: Iterable[str], *, alone: bool = False) -> bytes:
+    """A params.yaml with these models added, or with them `alone`. Its comments stay."""
+    values, recipes, names = _yaml().load(params), read_recipes(), list(names)
+    if unknown := [name for name in names or [""] if name not in recipes["models"]]:
+        raise UserError(
+            f"There is no recipe {unknown[0]!r}. Choose from {', '.join(recipes['models'])}."
+        )
+    for part in SECTIONS:
+        if not isinstance(values.get(part), dict) or (alone and part != "faces"):
+            values[part] = {}
+    for name in names:
+        add_missing(values, recipes, values["models"].setdefault(name, recipes["models"][name]))
+    text = io.BytesIO()
+    _yaml().dump(values, text)
+    return text.getvalue()
+
+
+def add_missing(params: dict[str, Any], recipes: dict[str, Any], model: dict[str, Any]) -> None:
+    """Give `params` the packaged streams and detectors that it lacks for this model."""
+    for name in model["streams"]:
+        if name not in params["streams"] and name in recipes["streams"]:
+            crop = params["streams"].setdefault(name, recipes["streams"][name])["crop"]
+            params["faces"].setdefault(crop, recipes["faces"][crop])
+
+
+def add_recipes(names: list[str], file: Path = PARAMS) -> list[str]:
+    """Add the models that the file lacks, and return their names."""
+    present = (load_yaml(file) or {}).get("models") or {}
+    write_atomically(file, with_recipes(file.read_bytes(), names))
+    return [name for name in names if name not in present]
+
+
+def _yaml() -> YAML:
+    yaml = YAML()
+    yaml.width, yaml.preserve_quotes = 1000, True
+    yaml.representer.add_representer(
+        type(None), lambda own, _: own.represent_scalar("tag:yaml.org,2002:null", "null")
+    )
+    return yaml
