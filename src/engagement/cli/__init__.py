@@ -11,7 +11,7 @@ from engagement.runtime.start_up import spare_imports_from_collection
 
 def main() -> None:
     spare_imports_from_collection()
-    for group in ("project", "datasets", "videos", "models"):  # in the order of --help
+    for group in ("project", "annotations", "datasets", "videos", "models"):  # as in --help
         import_module(f"engagement.cli.{group}")
 
     warnings.showwarning = lambda message, *_: print(f"Warning: {message}", file=sys.stderr)

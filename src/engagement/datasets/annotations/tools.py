@@ -13,10 +13,11 @@ Tool = Literal["elan", "elan_text", "boris", "carma"]
 
 _HEAD_CHARACTERS = 8192
 _HEAD_ROWS = 30
-_SIGNS: dict[Tool, re.Pattern[str]] = {
-    "boris": re.compile(r"observation.?id.*(behavior.?type|media.?file\(s\))"),
-    "carma": re.compile(r"multimedia.?file.*second|lower.?label.*second.*rating"),
-    "elan_text": re.compile(r" - (hh:mm:ss\.ms|ss\.msec|msec)\b"),
+# A file is a tool's if it has all of that tool's signs, in any order.
+_SIGNS: dict[Tool, tuple[str, ...]] = {
+    "boris": ("observation.?id", r"behavior.?type|stop.?\(s\)|media.?file\(s\)"),
+    "carma": ("multimedia.?file|lower.?label", "second"),
+    "elan_text": (r" - (hh:mm:ss\.ms|ss\.msec|msec)\b",),
 }
 # A tier, maybe a participant, and at least two times. A name with a suffix starts a label table.
 _ELAN_LINE = re.compile(
@@ -37,8 +38,8 @@ def tool_of(path: Path) -> Tool | None:
     except Exception:  # zip, XML and openpyxl's own errors share no base class
         return None
     words = comparable(head)
-    for tool, sign in _SIGNS.items():
-        if sign.search(words):
+    for tool, signs in _SIGNS.items():
+        if all(re.search(sign, words) for sign in signs):
             return tool
     # This export has no header, though it may name its media first.
     first = next((line for line in head.split("\n") if line.count("\t") > 2), "")
