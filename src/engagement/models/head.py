@@ -1,6 +1,6 @@
 """A head: a temporal network, which serves on cached features and inside RefEIP alike."""
 
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 from pydantic import BeforeValidator, Field, PositiveInt, SerializeAsAny
 from torch import Tensor, nn
@@ -13,6 +13,8 @@ Probability = Annotated[float, Field(ge=0, lt=1)]
 class HeadSettings(PartSettings):
     """`projection`, when set, is the width of a linear layer that each frame passes first."""
 
+    adamw_defaults: ClassVar[dict[str, float]] = {}
+    """Training settings that the head needs under AdamW, unless params.yaml gives its own."""
     projection: PositiveInt | None = None
 
     @property

@@ -8,17 +8,20 @@ from itertools import compress
 import numpy as np
 import torch
 from sklearn.linear_model import LogisticRegression, Ridge
+from threadpoolctl import ThreadpoolController
 from torch import Tensor
 from torch.nn.functional import linear
 
 from engagement.models.gaps import deviation
 from engagement.models.linear import LinearNetwork
 from engagement.models.task import Task
+from engagement.runtime.environment import worker_count
 from engagement.training.examples import Examples, Reader
 from engagement.training.objective import EpochScores, Objective
 from engagement.training.scoring import summarise
 from engagement.training.settings import LinearTraining
 
+_THREADS = ThreadpoolController()
 MIN_SPREAD = 1e-6
 # For each penalty, the weights (classes, n) and biases (classes,) that minimise the mean loss plus
 # penalty / 2 × the squared weights.
@@ -65,7 +68,7 @@ def fit_linear(
         zip(inputs.split(network.group_sizes, 1), varies, strict=True), used
     ):
         scale = network.penalty_scale(max(int(own.sum()), 1), len(labels))
-        solvers.append(solve(objective, group, labels, [p * scale for p in settings.penalties]))
+        solvers.append(solve(objective, group.contiguous(), labels, [p * scale for p in settings.penalties]))
 
     history, fits = [], []
     for solutions in zip(*solvers, strict=True):
@@ -95,7 +98,11 @@ def _logistic_regression(
     rows = np.array([[-0.5], [0.5]]) if len(present) == 2 else np.eye(len(present))
     for penalty in penalties:
         solver.set_params(C=(2 if len(present) == 2 else 1) / (penalty * len(labels)))
-        with warnings.catch_warnings(action="ignore"):  # validation judges an unfinished fit too
+        # On a small problem, threads spend longer waiting for each other than working.
+        with (
+            _THREADS.limit(limits=worker_count() if inputs.numel() > 1e7 else 1),
+            warnings.catch_warnings(action="ignore"),  # validation judges an unfinished fit too
+        ):
             solver.fit(inputs.numpy(), labels.numpy(), objective.weights(labels).numpy())
         weight = torch.zeros(objective.task.outputs, inputs.shape[1])
         # The other logits sum to zero, so a class with no training clip is never the answer.

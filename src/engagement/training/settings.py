@@ -11,7 +11,6 @@ from pydantic import (
     SerializeAsAny,
     ValidationInfo,
     field_validator,
-    model_validator,
 )
 
 from engagement.models.network import AnyNetwork
@@ -43,14 +42,6 @@ class GradientTraining(Training):
     warmup_steps: NonNegativeInt = 0
     max_gradient_norm: PositiveFloat | None = None
 
-    @model_validator(mode="before")
-    @classmethod
-    def _steady_adamw(cls, given: Any) -> Any:
-        """At its full rate from the first step, AdamW drives a post-norm network to one answer."""
-        if isinstance(given, dict) and given.get("optimizer", "adamw") == "adamw":
-            return {"warmup_steps": 100, "max_gradient_norm": 1.0} | given
-        return given
-
 
 class LinearTraining(Training):
     select_by: Selection = "loss"
@@ -70,6 +61,9 @@ class ModelSettings(Settings):
         if "network" not in info.data:
             return Training()  # the network's own error is the one to report
         is_linear = info.data["network"].is_linear
+        head = getattr(info.data["network"], "temporal", None)
+        if head and isinstance(given, dict) and given.get("optimizer", "adamw") == "adamw":
+            given = head.adamw_defaults | given
         return (LinearTraining if is_linear else GradientTraining).model_validate(given)
 
     @property

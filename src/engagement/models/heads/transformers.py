@@ -1,7 +1,7 @@
 """Self-attention over frames (ViBED-Net's Transformer) or over patches of them (PatchTST)."""
 
 from collections.abc import Callable
-from typing import Self
+from typing import ClassVar, Self
 
 import torch
 from pydantic import PositiveInt, model_validator
@@ -14,6 +14,8 @@ from engagement.models.head import HEADS, Head, HeadSettings, Probability
 class AttentionSettings(HeadSettings):
     """The sizes of a stack of self-attention layers."""
 
+    # At its full rate from the first step, AdamW drives post-norm layers to one answer.
+    adamw_defaults: ClassVar = {"warmup_steps": 100, "max_gradient_norm": 1.0}
     width: PositiveInt = 1024
     layers: PositiveInt = 2
     heads: PositiveInt = 8
