@@ -5,9 +5,12 @@ import shutil
 import subprocess
 from dataclasses import replace
 
+import pandas as pd
 import pytest
 
+from engagement.evaluation.report.insights import rater_agreement
 from engagement.evaluation.report.page import render_page
+from engagement.evaluation.report.table import comparison_tables
 from engagement.pipeline.stages.report import read_results
 from engagement.store.tables import read_table
 
@@ -54,6 +57,8 @@ def test_hostile_names_stay_text_in_a_browser(project, tmp_path):
         assert html.escape(name, quote=False) in dom
     assert "pooled over 3 folds, averaged over 2 seeds" in dom
     assert re.search(r"pooled_person \(person baseline\)</td><td>0\.\d+ \[0\.\d+, ", dom)
+    assert "person baseline" not in re.search('id="differences">.*?</table>', dom, re.DOTALL)[0]
+    assert "person baseline" not in re.search('id="comparison">.*?</table>', dom, re.DOTALL)[0]
     assert (
         r"pooled\_person (person baseline) & "
         in (project / "results/report/comparison.tex").read_text()
@@ -73,8 +78,54 @@ def test_published_figures_appear_only_beside_the_same_benchmark(
     built, monkeypatch, changes, shown
 ):
     monkeypatch.chdir(built.folder)
-    results = read_results(["pooled"])
+    (results,) = read_results(["pooled"])
     coverage = read_table(built / "results/face_coverage.csv", numbers="clips|face_rate")
-    page = render_page(replace(results, audit=results.audit.model_copy(update=changes)), coverage)
+    page = render_page(
+        replace(
+            results,
+            target=changes.get("target", results.target),
+            audit=results.audit.model_copy(update=changes),
+        ),
+        coverage,
+        {},
+    )
     assert ("Published accuracy" in page) == ("0.7343" in page) == shown
     assert "No intervals: they need 5 test subjects" in page
+
+
+@pytest.fixture
+def results(built, monkeypatch):
+    monkeypatch.chdir(built.folder)
+    return read_results(["pooled", "vibed_lstm"])[0]
+
+
+def test_without_subjects_every_table_warns(results):
+    results.models["pooled"].metrics["person_baseline"] = True
+    results = replace(results, audit=results.audit.model_copy(update={"has_subjects": False}))
+    assert ["MAY BE TOO HIGH" in caption for _, caption in comparison_tables(results)] == [True] * 2
+    page = render_page(results, pd.DataFrame(columns=["stream"]), {})
+    for section in re.split("<h[23]>", page[: page.index("Learning curves")])[1:]:
+        assert "MAY BE TOO HIGH" in section
+
+
+def test_raters_and_models_are_held_to_the_same_measure(results):
+    tests = results.models["pooled"].tests
+    answers = {
+        "ann": tests.predicted,
+        "bo": tests.predicted,
+        "cy": tests.predicted.to_numpy()[::-1],
+    }
+    ratings = pd.concat(
+        tests[["clip_id"]].assign(rater=name, label=own) for name, own in answers.items()
+    )
+    pair = {
+        name: alpha
+        for name, alpha, _ in rater_agreement(
+            replace(results, ratings=ratings.query("rater != 'cy'"))
+        )
+    }
+    assert pair["rater ann"] == pair["pooled"] == "1.000"
+    three = {
+        name: float(alpha) for name, alpha, _ in rater_agreement(replace(results, ratings=ratings))
+    }
+    assert three["rater cy"] < three["rater ann"] == three["rater bo"] < 1

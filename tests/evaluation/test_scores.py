@@ -5,10 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics
 
-from engagement.evaluation.metrics import calibration_error, score_split
+from engagement.evaluation.metrics import calibration_error, score_answered, score_split
 from engagement.evaluation.report.comparison import MAJORITY, compare
 from engagement.evaluation.report.coverage import face_coverage
-from engagement.models.task import Levels, Task
+from engagement.models.task import Levels, Score, Task
 from engagement.store.shards import ClipName
 
 CLASSES = list("0123")
@@ -112,3 +112,30 @@ def test_face_rates_show_who_the_detector_misses():
     )
     rates = face_coverage("face", faces, clips).set_index("group").face_rate.to_dict()
     assert rates == {"test": 0, "train": 0.875, "0": 0.5, "1": 0.75, "a": 0.875, "b": 0}
+
+
+@given(st.lists(st.tuples(st.integers(-50, 50), st.integers(-50, 50)), max_size=30))
+def test_a_score_s_measures_follow_their_definitions(pairs):
+    actual, given = np.array([*pairs, (0, 1), (9, 7)]).T / 10
+    rows = pd.DataFrame({"label": map(str, actual), "predicted": given})
+    rows = rows.assign(subject="", seed=0, majority=0.5)
+    covariance = np.cov(actual, given, bias=True)
+    concordance = 2 * covariance[0, 1] / (covariance.trace() + (actual.mean() - given.mean()) ** 2)
+    expected = {
+        "mae": abs(actual - given).mean(),
+        "mse": ((actual - given) ** 2).mean(),
+        "concordance": concordance,
+    }
+    baseline = {"mean_baseline_mae": abs(actual - 0.5).mean()}
+    assert score_split(rows, Score([])) == pytest.approx(expected | baseline, abs=1e-4)
+    estimates = compare({"a": rows}, [], ordered=True).scores["a"]
+    assert {name: own.value for name, own in estimates.items()} == pytest.approx(expected, abs=1e-6)
+
+
+def test_clips_that_predict_would_not_answer_are_counted_and_scored_apart():
+    rows = predictions([0, 1, 1, 1], [0, 1, 0, 0]).assign(
+        clip_id=list("abcd"), face_rate=[1, 0.1, 0.09, 0]
+    )
+    answered = score_answered(rows, Task(CLASSES))
+    assert (answered["clips_without_face"], answered["accuracy"]) == (2, 1)
+    assert score_answered(rows.assign(face_rate=0), Task(CLASSES)) == {"clips_without_face": 4}

@@ -10,7 +10,9 @@ parse = TypeAdapter(AnyNetwork).validate_python
 
 def build(shapes, classes=4, seed=0, **settings):
     torch.manual_seed(seed)
-    return build_network(parse(settings), [s if isinstance(s, Shape) else Shape.of(s) for s in shapes], classes)
+    return build_network(
+        parse(settings), [s if isinstance(s, Shape) else Shape.of(s) for s in shapes], classes
+    )
 
 
 def clips(shapes, count, seed=0):

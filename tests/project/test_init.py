@@ -7,8 +7,10 @@ import pytest
 
 import engagement
 from engagement.cli import project as commands
-from engagement.pipeline.params import load_yaml
+from engagement.pipeline.params import Params, load_yaml
 from engagement.pipeline.project import scaffold
+from engagement.pipeline.project.recipes import read_recipes
+from engagement.pipeline.stages.code import check_params
 from engagement.runtime.files import hash_file
 from engagement.store.shards import ClipStore
 from engagement.store.tables import read_table
@@ -209,3 +211,25 @@ def test_what_release_0_2_0_built_gives_the_same_answers_and_upgrades(built, tmp
     old.repro()
     for name, stored in features.items():
         np.testing.assert_equal(dict(engagement.open_stream(name, old.folder)), stored)
+
+
+def test_a_project_has_only_the_named_recipes_and_gains_more_in_one_step(tmp_path, monkeypatch):
+    engagement.init(tmp_path, models=["behaviour"])
+    params = load_yaml(tmp_path / "params.yaml")
+    assert (list(params["models"]), list(params["streams"])) == (["behaviour"], ["behaviour"])
+    assert not engagement.init(tmp_path, upgrade=True).written
+
+    monkeypatch.chdir(tmp_path)
+    Project(tmp_path).set_params({"streams.behaviour.frames": 8, "faces": {"mtcnn": None}})
+    commands.add(list(read_recipes()["models"]))
+    checked = check_params(Params())
+    assert set(checked.models) == {
+        *load_yaml(REPOSITORY / "params.yaml")["models"],
+        "behaviour",
+        "pooled_dino",
+    }
+    assert checked.streams["behaviour"].frames == 8
+    assert (tmp_path / "params.yaml").read_text().startswith("# docs/params.md")
+    with pytest.raises(engagement.UserError, match="no recipe 'behavior'"):
+        engagement.init(tmp_path / "other", models=["behavior"])
+    assert not (tmp_path / "other").exists()

@@ -9,9 +9,6 @@ import pandas as pd
 import pytest
 
 import engagement
-from engagement.pipeline.params import load_yaml
-from engagement.pipeline.project.study import Study, study_params
-from engagement.pipeline.stages.code import AllParams
 from engagement.store.tables import read_table
 from tests.projects import REPOSITORY, SMALL, Project
 from tests.videos import write_video
@@ -80,16 +77,6 @@ def test_the_tutorial(built, lecture, tmp_path):
     (code,) = blocks("docs/tutorial.md", "python")
     run = made.run("python", "-c", code.replace("/path/to/lecture.mp4", str(lecture)))
     assert re.search("high|low", run.text)
-
-
-def test_the_documented_recipe_is_the_measured_one(tmp_path):
-    (tmp_path / "recipe.yaml").write_text(blocks("docs/params.md", "yaml")[0])
-    defaults = load_yaml(REPOSITORY / "params.yaml")
-    documented = AllParams(**defaults | load_yaml(tmp_path / "recipe.yaml"))
-    study = Study(**load_yaml(REPOSITORY / "studies/pooled_recipes.yaml"))
-    measured = AllParams(**study_params(study, defaults))
-    assert documented.streams["face_dino"] == measured.streams["face_dino"]
-    assert documented.models["pooled_dino"] == measured.models["pooled_dino"]
 
 
 @pytest.mark.slow

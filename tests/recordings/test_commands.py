@@ -104,7 +104,7 @@ def test_no_command_replaces_a_file_that_is_not_its_own(built, clips, tmp_path):
         predictor = engagement.Predictor(built / "models/pooled")
 
     def predict(out):
-        predict_to_file(predictor, clips[:1], out, tmp_path, stride_s=None, whole=False)
+        predict_to_file({"pooled": predictor}, clips[:1], out, tmp_path, stride_s=None, whole=False)
 
     for command in (
         lambda: predict(table),

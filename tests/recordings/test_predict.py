@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 
 import numpy as np
@@ -6,6 +7,7 @@ import pandas as pd
 import pytest
 
 import engagement
+from engagement.recordings.predictor import predict_together
 from engagement.store.tables import read_table
 from engagement.streams.stream import Stream
 from engagement.video import footage
@@ -87,13 +89,38 @@ def test_scene_models_and_person_baselines_predict_too(project, recording):
         "training": {"person_baseline": True},
     }
     project.set_params({"models.relative": model})
-    project.repro("train@relative")
+    project.repro("evaluate@relative")
     predictor = engagement.Predictor(project / "models/relative")
-    windows = predictor.predict(recording)
+    others = sorted(project.video(project.rows("Test")[0][0]).parents[1].iterdir())
+    windows = predictor.predict(recording, baseline=others)
     assert windows.label.isna().tolist() == (windows.face_rate == 0).tolist()
     assert 0 < windows.label.count() < len(windows)
-    with pytest.raises(engagement.UserError, match="Give a longer recording"):
-        predictor.predict(recording, whole=True)
+    for baseline, message in (([], "Name other recordings"), (recording, "has no baseline")):
+        with pytest.raises(engagement.UserError, match=message):
+            predictor.predict(recording, baseline=baseline)
+    # With the person's other clips, a clip gets the answer that it was scored with.
+    stored = read_table(project / "results/predictions/relative.csv", numbers="p_.*")
+    expected = stored.set_index("clip_id").loc[others[0].name, P]
+    (found,) = predictor.predict(project.video(f"{others[0].name}.*"), baseline=others)[
+        P
+    ].to_numpy()
+    assert found == pytest.approx(expected.tolist(), abs=1e-3)
+    metrics = json.loads((project / "metrics/relative.json").read_text())
+    assert metrics["test_with_face"] == {"clips_without_face": 0}
+
+
+def test_several_models_share_one_decode_and_answer_as_they_do_alone(built, recording, monkeypatch):
+    predictors = [
+        engagement.Predictor(built / "models" / name) for name in ("pooled", "vibed_lstm")
+    ]
+    alone = [predictor.predict(recording) for predictor in predictors]
+    decodes, read_frames = [], footage.read_frames
+    monkeypatch.setattr(
+        footage, "read_frames", lambda *a, **k: decodes.append(1) or read_frames(*a, **k)
+    )
+    for together, expected in zip(predict_together(predictors, recording), alone, strict=True):
+        pd.testing.assert_frame_equal(together, expected)
+    assert len(decodes) == 1
 
 
 @pytest.mark.parametrize("out", ["windows.csv", "windows.json"])
@@ -101,6 +128,11 @@ def test_one_bad_file_stops_no_other(built, recording, tmp_path, out):
     (tmp_path / "videos").mkdir()
     (tmp_path / "videos/a.mp4").touch()
     shutil.copy(recording, tmp_path / "videos")
+    shutil.copy(recording, tmp_path / "videos" / os.fsdecode(b"caf\xe9.mp4"))
+    (tmp_path / "videos/notes.xyz").touch()
+    (tmp_path / "plots").mkdir()
+    (tmp_path / "plots/.gitignore").write_text("mine")
+    Project(tmp_path).run("git", "init", "--quiet")
     options = "--model", built / "models/pooled", "--out", out, "--plots", "plots"
     run = Project(tmp_path).run("engagement", "predict", "videos", *options, fails=True)
     assert "1 of the videos failed:\n  videos/a.mp4" in run.text
@@ -108,7 +140,12 @@ def test_one_bad_file_stops_no_other(built, recording, tmp_path, out):
     assert "Traceback" not in run.text
     table = (pd.read_csv if out.endswith("csv") else pd.read_json)(tmp_path / out)
     assert list(table) == ["video", "start_s", "end_s", "label", "face_rate", *P]
-    assert set(table.video) == {f"videos/{recording.name}"}
+    assert set(table.video) == {f"videos/{recording.name}", r"videos/caf\xe9.mp4"}
+    assert "skipped: 1 .xyz" in run.text
+    unignored = Project(tmp_path).run("git", "ls-files", "--others", "--exclude-standard").text
+    assert [name for name in unignored.splitlines() if "videos/" not in name] == [
+        "plots/.gitignore"
+    ]
     assert (tmp_path / f"plots/{recording.stem}.png").read_bytes().startswith(b"\x89PNG")
 
 

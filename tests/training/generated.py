@@ -7,6 +7,7 @@ import torch
 
 from engagement.models.task import Levels
 from engagement.store.shards import ClipName
+from engagement.streams.stream import ENCODERS
 from engagement.training.examples import Examples, Fold, Reader, Source
 
 
@@ -17,12 +18,12 @@ def levels(count=4):
 def examples(numbers, labels, subjects=None):
     return Examples(
         [ClipName(str(number)) for number in numbers],
-        [int(labels[number]) for number in numbers],
+        [np.asarray(labels[number]).item() for number in numbers],
         [str(subjects[number]) if subjects is not None else "" for number in numbers],
     )
 
 
-def fold_of(streams, labels, train, validation=None, subjects=None, device="cpu"):
+def fold_of(streams, labels, train, validation=None, subjects=None, device="cpu", encoders=()):
     """The first `train` rows of each stream train, and the next validate."""
     sources = [
         Source(
@@ -31,8 +32,10 @@ def fold_of(streams, labels, train, validation=None, subjects=None, device="cpu"
                 for n, row in enumerate(rows)
             },
             lambda clip, rows=rows: rows[int(clip.clip_id)],
+            f"stream{place}",
+            ENCODERS.parse(encoders[place]) if place < len(encoders) else None,
         )
-        for rows in streams
+        for place, rows in enumerate(streams)
     ]
     end = train + validation if validation else len(labels)
     parts = (examples(part, labels, subjects) for part in (range(train), range(train, end)))

@@ -4,6 +4,7 @@ import torch
 
 from engagement import UserError
 from engagement.models.network import build_network
+from engagement.models.task import Score
 from engagement.training import linear, loop
 from engagement.training.examples import Reader
 from engagement.training.fitting import fit_fold
@@ -23,8 +24,10 @@ def _empty_cache(monkeypatch, tmp_path):
 
 def fit(network, reader, fold, classes=4, seed=0, **training):
     model = ModelSettings(streams=["a"], network=network, training=training)
-    result = fit_fold(model, reader, fold, task=levels(classes), seed=seed, label="test")
-    trained = build_network(model.network, reader.shapes(fold.train.clips[0]), classes)
+    result = fit_fold(
+        model, reader, fold, task=levels(classes) if classes else Score([]), seed=seed, label="test"
+    )
+    trained = build_network(model.network, reader.shapes(fold.train.clips[0]), classes or 1)
     trained.load_state_dict(result.weights)
     return result, trained.to(reader.device)
 
@@ -45,6 +48,44 @@ def test_a_narrow_vibed_net_learns_frame_order(network, device):
     reader, fold = fold_of(streams, labels, train=1100, validation=100, device=device)
     _, trained = fit(network, reader, fold, epochs=12, learning_rate=0.003)
     assert accuracy(trained, reader, examples(range(1200, 1400), labels)) >= 0.9
+
+
+def test_a_transformer_does_not_collapse_on_features_with_a_large_common_part():
+    random = np.random.default_rng(0)
+    labels = np.arange(160) % 4
+    common, own = 3 * random.random(256), 0.3 * random.random((4, 256))
+    stream = (common + own[labels][:, None] + 0.3 * random.random((160, 2, 256))).astype(np.float16)
+    data = fold_of([stream], labels, train=128)
+    network = {"name": "vibed", "temporal": {"name": "transformer", "feed_forward": 512}}
+
+    def answers(**training):
+        return fit(network, *data, epochs=4, **training)[0].validation_logits.argmax(1).numpy()
+
+    assert len(set(answers(warmup_steps=0, max_gradient_norm=None))) == 1
+    assert np.mean(answers() == labels[128:]) > 0.9
+
+
+@pytest.mark.parametrize(
+    ("network", "training"),
+    [
+        (POOLED, {"refit": True}),
+        (LSTM, {"epochs": 15, "learning_rate": 0.01, "balanced_sampling": True}),
+    ],
+    ids=["pooled", "lstm"],
+)
+def test_a_continuous_score_is_learned_in_its_own_units(network, training):
+    random = np.random.default_rng(0)
+    signal = random.normal(size=300)
+    stream = (signal[:, None, None] + random.normal(0, 0.2, (300, 4, 6))).astype(np.float16)
+    scores = 500 + 40 * signal
+    reader, fold = fold_of([stream], scores, train=200, validation=50)
+    result, trained = fit(network, reader, fold, classes=0, class_weights=True, **training)
+    outputs = score_examples(
+        trained, reader, examples(range(250, 300), scores), person_baseline=False
+    )
+    predicted = outputs[:, 0].numpy() / result.temperature + result.offset
+    assert np.abs(predicted - scores[250:]).mean() < 6
+    assert result.offset == pytest.approx(scores[:200].mean())
 
 
 def test_those_labels_depend_on_order_alone():

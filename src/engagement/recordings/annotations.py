@@ -1,15 +1,12 @@
 """Writing the label table for a study's annotation files."""
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
 from engagement.datasets.annotations.table import COLUMNS, Imported, join_annotations
 from engagement.recordings.files import Paths, prepare_output
 from engagement.runtime.errors import UserError
-from engagement.store.tables import write_table
-
-_OWN_TIMES = re.compile(rb",\d+\.\d{3},\d+\.\d{3},")
+from engagement.store.tables import as_csv, write_table
 
 
 def import_annotations(files: Paths, out: str | Path, tiers: str | Sequence[str] = ()) -> Imported:
@@ -19,13 +16,16 @@ def import_annotations(files: Paths, out: str | Path, tiers: str | Sequence[str]
     """
     out = Path(out)
     prepare_output(out, (".csv",), ",".join(COLUMNS) + "\n")
-    # A table that someone typed can have the same header, but hardly three decimals throughout.
-    if out.exists() and not all(map(_OWN_TIMES.search, out.read_bytes().splitlines()[1:])):
-        raise UserError(f"{out} has rows that this command did not write. Choose another name.")
     imported = join_annotations(
         map(Path, [files] if isinstance(files, str | Path) else files),
         [tiers] if isinstance(tiers, str) else tiers,
     )
     times = {name: imported.table[name].map("{:.3f}".format) for name in ("start", "end")}
-    write_table(out, imported.table.assign(**times))
+    table = imported.table.assign(**times)
+    # People correct labels in this table, so not even an earlier output may be replaced.
+    if out.exists() and out.read_bytes() not in (b"", as_csv(table)):
+        raise UserError(
+            f"{out} has other rows, which may be yours. Delete it, or choose another name."
+        )
+    write_table(out, table)
     return imported

@@ -12,8 +12,12 @@ FORMULA = re.compile(r"^(?=[=+@\t\r']|-(?!\d+(?:\.\d+)?$))")
 
 
 def write_table(path: Path, table: pd.DataFrame) -> None:
+    write_atomically(path, as_csv(table))
+
+
+def as_csv(table: pd.DataFrame) -> bytes:
     escaped = table.map(lambda cell: FORMULA.sub("'", cell) if isinstance(cell, str) else cell)
-    write_atomically(path, escaped.to_csv(index=False, lineterminator="\n").encode())
+    return str(escaped.to_csv(index=False, lineterminator="\n")).encode()
 
 
 def read_table(path: Path, numbers: str | None = None) -> pd.DataFrame:

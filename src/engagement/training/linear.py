@@ -68,7 +68,9 @@ def fit_linear(
         zip(inputs.split(network.group_sizes, 1), varies, strict=True), used
     ):
         scale = network.penalty_scale(max(int(own.sum()), 1), len(labels))
-        solvers.append(solve(objective, group.contiguous(), labels, [p * scale for p in settings.penalties]))
+        solvers.append(
+            solve(objective, group.contiguous(), labels, [p * scale for p in settings.penalties])
+        )
 
     history, fits = [], []
     for solutions in zip(*solvers, strict=True):
