@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from engagement.pipeline.commands import audit, extract, inspect, open_stream
+    from engagement.pipeline.commands import audit, extract, inspect, measure, open_stream
     from engagement.pipeline.project.scaffold import init
     from engagement.recordings.predictor import Predictor
     from engagement.runtime.errors import UserError
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 # Imported on first use: every stage imports this file, and torch alone takes seconds.
 _MODULES = {
-    **dict.fromkeys(("audit", "extract", "inspect", "open_stream"), "pipeline.commands"),
+    **dict.fromkeys(("audit", "extract", "inspect", "measure", "open_stream"), "pipeline.commands"),
     "Predictor": "recordings.predictor",
     "UserError": "runtime.errors",
     "init": "pipeline.project.scaffold",
@@ -25,6 +25,7 @@ __all__ = [
     "extract",
     "init",
     "inspect",
+    "measure",
     "open_stream",
     "sample_frames",
 ]

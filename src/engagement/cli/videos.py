@@ -9,15 +9,34 @@ from engagement.cli.app import Videos, Weights, app, exit_if_any, say_which_sett
 
 
 @app.command()
+def measure(
+    videos: Videos,
+    out: Annotated[Path, Option(help="A .csv file, with a row per frame that is measured.")],
+    rate: Annotated[
+        float | None, Option(metavar="HZ", help="Frames to measure a second. [default: 15]")
+    ] = None,
+    weights: Weights = None,
+) -> None:
+    """Write head pose, gaze and expression over time. It needs no project or labels."""
+    from engagement.recordings.files import list_videos
+    from engagement.recordings.measuring import measure_videos
+
+    _, failures = measure_videos(list_videos(videos), out, rate, weights)
+    exit_if_any(failures)
+
+
+@app.command()
 def inspect(
     video: Annotated[Path, Argument(metavar="VIDEO")],
     out: Annotated[Path | None, Option(help="[default: results/pictures/<stem>.png]")] = None,
+    weights: Weights = None,
 ) -> None:
     """Draw the frames, boxes, crops and augmentations that the pipeline would see."""
     from engagement.pipeline.commands import inspect
+    from engagement.recordings.measuring import as_text
 
     say_which_settings()
-    print(f"Wrote {inspect(video, out)}")
+    print(f"Wrote {as_text(inspect(video, out, weights=weights))}")
 
 
 @app.command()

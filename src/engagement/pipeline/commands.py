@@ -1,5 +1,6 @@
 """The library's functions, with the settings of the project that they are called in, if any."""
 
+import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,6 +13,8 @@ from engagement.runtime.errors import UserError
 from engagement.streams.reading import StoredFeatures
 
 if TYPE_CHECKING:  # each function imports its own, so that it starts quickly
+    import pandas as pd
+
     from engagement.datasets.index import Index
     from engagement.recordings.extraction import Extraction
 
@@ -57,15 +60,44 @@ def audit(root: str | Path, *, manifest: str | Path | None = None) -> "Index":
     return index
 
 
-def inspect(video: str | Path, out: str | Path | None = None) -> Path:
-    """Draw sampled frames, boxes, crops and augmentations to a PNG file, and return its path."""
+def inspect(
+    video: str | Path, out: str | Path | None = None, *, weights: str | Path | None = None
+) -> Path:
+    """Draw sampled frames, boxes, crops and augmentations to a PNG file, and return its path.
+
+    A behaviour stream adds the mesh, the pose and the gaze. Only that needs `weights`.
+    """
     from engagement.recordings.inspection import draw_streams
     from engagement.recordings.pictures import picture_file
     from engagement.streams.augmentation import AugmentSettings
 
     out, params = Path(out) if out else picture_file(paths.PICTURES, Path(video)), find_params()
-    draw_streams(Path(video), out, params.streams(), params.read("augment", AugmentSettings))
+    augment = params.read("augment", AugmentSettings)
+    draw_streams(Path(video), out, params.streams(), augment, Path(weights) if weights else None)
     return out
+
+
+def measure(
+    videos: Paths,
+    out: str | Path | None = None,
+    *,
+    rate_hz: float | None = None,
+    weights: str | Path | None = None,
+) -> "pd.DataFrame":
+    """A row of head pose, gaze and expression for each video and time, by default 15 a second.
+
+    `out` is a CSV file for the same table. A video that cannot be read is left out with a warning,
+    unless none can be read.
+    """
+    from engagement.recordings.measuring import measure_videos
+
+    file, folder = Path(out) if out else None, Path(weights) if weights else None
+    table, failures = measure_videos(list_videos(videos), file, rate_hz, folder)
+    if table.empty:
+        raise UserError("\n".join(map(str, failures.values())) or "Give at least one video.")
+    for error in failures.values():
+        warnings.warn(str(error), stacklevel=2)
+    return table
 
 
 def extract(videos: Paths, out: str | Path, *, weights: str | Path | None = None) -> "Extraction":

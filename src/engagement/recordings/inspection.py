@@ -7,6 +7,7 @@ import numpy as np
 
 from engagement.faces.track import FaceTrack
 from engagement.recordings.files import prepare_output, video_mark
+from engagement.recordings.measuring import as_text
 from engagement.recordings.pictures import save_sheet, shown_frames
 from engagement.runtime.files import hash_file
 from engagement.streams.augmentation import AugmentSettings, draw_recipe
@@ -17,7 +18,11 @@ FOUND, FILLED = (0, 220, 0), (255, 60, 0)
 
 
 def draw_streams(
-    video: Path, out: Path, streams: dict[str, Stream], augment: AugmentSettings
+    video: Path,
+    out: Path,
+    streams: dict[str, Stream],
+    augment: AugmentSettings,
+    weights: Path | None = None,
 ) -> None:
     prepare_output(out, (".png",), video_mark(video))
     footage = Footage(video)
@@ -33,10 +38,12 @@ def draw_streams(
             rows[label] = list(map(_boxed, held.frames(times_s[shown]), track.boxes, track.found))
         original, *copies = (View(stream, held, times_s[shown], track, r) for r in (None, *recipes))
         rows[f"{name}\n{stream.size} px"] = list(original.pictures())
+        for caption, pictures in stream.encoder.illustrate(original, weights).items():
+            rows[f"{name}:\n{caption}"] = pictures
         if copies:
             augmented[f"{name},\naugmented"] = [next(copy.pictures()) for copy in copies]
     title = (
-        f"{video.name}: {len(timeline.times_s)} frames over {timeline.times_s[-1]:.1f} s. "
+        f"{as_text(video.name)}: {len(timeline.times_s)} frames over {timeline.times_s[-1]:.1f} s. "
         "Green boxes were found, red ones filled in.\n"
         f"Augmented copies, from the left: {', '.join(r.kind for r in recipes) or 'none'}"
     )

@@ -49,6 +49,13 @@ class EncoderSettings(PartSettings):
         """The files whose content decides the features. `folder` holds the user's own."""
         return []
 
+    def illustrate(self, view: "View", weights: Path | None) -> dict[str, list[np.ndarray]]:
+        """Rows for `inspect`, by caption: a uint8 (height, width, 3) RGB picture for each time.
+
+        It is here and not on `Encoder`, so that drawing loads no weights that it does not use.
+        """
+        return {}
+
     def with_backbone(self, substitute: str) -> Self:
         """These settings under a preset that names another backbone."""
         return self

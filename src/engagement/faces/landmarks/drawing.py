@@ -1,9 +1,11 @@
 """Painting a measured face on its frame."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 
-from engagement.faces.boxes import sides
+from engagement.faces.boxes import cut_out, sides, squares
 from engagement.faces.landmarks.columns import COLUMNS, GAZE
 from engagement.faces.landmarks.geometry import FLIP, IRIS_CENTRES
 from engagement.faces.landmarks.meter import Face
@@ -15,6 +17,7 @@ MESH_OPACITY = 0.3
 AXIS_COLOURS = (255, 60, 60), (60, 220, 60), (60, 120, 255)
 GAZE_COLOUR = 255, 220, 0
 SUBPIXEL_BITS = 4
+CLOSE_UP_PX, CLOSE_UP_SCALE = 320, 1.4
 
 
 def draw(frame: np.ndarray, face: Face | None, zoom: float = 1.0) -> np.ndarray:
@@ -39,6 +42,13 @@ def draw(frame: np.ndarray, face: Face | None, zoom: float = 1.0) -> np.ndarray:
     sight = face.values[[COLUMNS.index(name) for name in GAZE]] @ axes[:2]
     _paint(picture, points[IRIS_CENTRES, None] + [0 * sight, sight / 2], GAZE_COLOUR, thickness_px)
     return picture
+
+
+def close_up(frame: np.ndarray, face: Face | None, box: np.ndarray) -> np.ndarray:
+    """As `draw`, for the part of the frame around the face, or around `box` if there is none."""
+    part, offset = cut_out(frame, squares(box_of(face.points) if face else box, CLOSE_UP_SCALE))
+    moved = replace(face, points=face.points - [*offset[:2], 0]) if face else None
+    return draw(part, moved, CLOSE_UP_PX / max(part.shape))
 
 
 def _paint(picture: np.ndarray, shapes: np.ndarray, colour: tuple[int, ...], width_px: int) -> None:

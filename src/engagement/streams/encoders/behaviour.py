@@ -42,6 +42,16 @@ class BehaviourSettings(EncoderSettings):
     def weight_files(self, folder: Path) -> list[Path]:
         return [find_task_file(folder)]
 
+    def illustrate(self, view: View, weights: Path | None) -> dict[str, list[np.ndarray]]:
+        from engagement.faces.landmarks.drawing import close_up
+        from engagement.faces.landmarks.meter import FaceMeter
+
+        track, frames = _track_of(view), list(view.footage.frames(view.times_s))
+        faces = FaceMeter(*view.stream.with_weights(weights).weights).faces(frames, track)
+        return {
+            "mesh, head axes\nand gaze (yellow)": list(map(close_up, frames, faces, track.boxes))
+        }
+
 
 @ENCODERS.register("behaviour", BehaviourSettings)
 class BehaviourEncoder(Encoder):
@@ -59,14 +69,18 @@ class BehaviourEncoder(Encoder):
         return meter
 
     def encode(self, view: View) -> np.ndarray:
-        if not (track := view.track):
-            raise UserError("The behaviour encoder measures a face. Give its stream `crop: mtcnn`.")
-        frames = view.footage.frames(view.times_s)
+        track, frames = _track_of(view), view.footage.frames(view.times_s)
         if recipe := view.recipe:
             display = view.footage.timeline.display
             boxes = [move_box(recipe, box, display.height, display.width) for box in track.boxes]
             frames, track = _augmented(frames, view), FaceTrack(np.array(boxes), track.found)
         return with_changes(self.meter.measure(frames, track), view.times_s)
+
+
+def _track_of(view: View) -> FaceTrack:
+    if not view.track:
+        raise UserError("The behaviour encoder measures a face. Give its stream `crop: mtcnn`.")
+    return view.track
 
 
 def _augmented(frames: Iterator[np.ndarray], view: View) -> Iterator[np.ndarray]:
