@@ -20,7 +20,9 @@ if TYPE_CHECKING:
 # Change between neighbouring frames would reveal a clip's length, even as a rate per second,
 # because measuring noise is then divided by their spacing.
 LAG_S = 0.5
-BLINK_S = 0.1  # about how long a blink keeps the eyes shut, and so the time that one frame watches
+# A count of blinks would reveal it too, because frames that are further apart miss more of them.
+# So the rate is the share of time that the eyes are briefly shut, over a usual blink's length.
+BLINK_S = 0.2
 SHUT = 0.5
 AWAY_DEG, AWAY_GAZE = 20, 0.2
 
@@ -103,21 +105,27 @@ def with_changes(measured: np.ndarray, times_s: np.ndarray) -> np.ndarray:
         np.sqrt(scores, out=scores)  # most are near zero, where small changes still mean something
         away = (np.maximum(abs(yaw), abs(pitch)) > AWAY_DEG) | (abs(gaze_x) > AWAY_GAZE)
         shut = closure > SHUT
-        watched_s = np.minimum(np.diff(seen_s), BLINK_S).sum()
-        blinks = (shut[1:] & ~shut[:-1]).sum() / watched_s if watched_s else np.nan
-        rows = np.column_stack([away, shut, np.full(len(shut), blinks), _speeds(moving, seen_s)])
-        derived[has_face] = rows[repeats]
+        rates = _rates(moving, shut, seen_s)
+        derived[has_face] = np.column_stack([away, shut, rates])[repeats]
     return np.hstack([measured, derived])
 
 
-def _speeds(values: np.ndarray, times_s: np.ndarray) -> np.ndarray:
-    """Each row's absolute change per second, to the row that is nearest to LAG_S away."""
+def _rates(values: np.ndarray, shut: np.ndarray, times_s: np.ndarray) -> np.ndarray:
+    """(frames, 1 + values): the clip's blinks, then each value's absolute change, per second.
+
+    The change over LAG_S is interpolated between the changes to the rows on either side of it.
+    """
     if np.ptp(times_s) < LAG_S / 2:
-        return np.full_like(values, np.nan)
+        return np.full((len(values), 1 + values.shape[1]), np.nan)
     # The last frames look back, since a count of gaps at the end would reveal the length too.
     wanted_s = times_s + np.where(times_s + LAG_S <= times_s[-1], LAG_S, -LAG_S)
-    misses_s = abs(times_s - wanted_s[:, None])
-    np.fill_diagonal(misses_s, np.inf)
-    others = misses_s.argmin(axis=1)
-    speeds: np.ndarray = abs((values[others] - values) / (times_s[others] - times_s)[:, None])
-    return speeds
+    furthest_s = np.where(times_s < (times_s[0] + times_s[-1]) / 2, times_s[-1], times_s[0])
+    wanted_s = np.where(wanted_s < times_s[0], furthest_s, wanted_s)  # in a very short clip
+    after = times_s.searchsorted(wanted_s).clip(min=1)
+    before = after - 1
+    share = ((wanted_s - times_s[before]) / (times_s[after] - times_s[before]))[:, None]
+    changes = (1 - share) * abs(values[before] - values) + share * abs(values[after] - values)
+    blinks = (shut & ~shut[np.where(wanted_s > times_s, after, before)]).mean() / BLINK_S
+    return np.column_stack(
+        [np.full(len(values), blinks), changes / abs(wanted_s - times_s)[:, None]]
+    )
