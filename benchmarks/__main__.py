@@ -6,6 +6,7 @@ from pathlib import Path
 
 from benchmarks import (
     augmentation,
+    behaviour,
     cpu_ceiling,
     extraction,
     face_detectors,
@@ -21,6 +22,7 @@ MODULES = (
     extraction,
     face_detectors,
     augmentation,
+    behaviour,
     cpu_ceiling,
     training,
     feeding,
