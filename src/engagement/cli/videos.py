@@ -33,10 +33,10 @@ def inspect(
 ) -> None:
     """Draw the frames, boxes, crops and augmentations that the pipeline would see."""
     from engagement.pipeline.commands import inspect
-    from engagement.recordings.measuring import as_text
+    from engagement.recordings.files import printable_path
 
     say_which_settings()
-    print(f"Wrote {as_text(inspect(video, out, weights=weights))}")
+    print(f"Wrote {printable_path(inspect(video, out, weights=weights))}")
 
 
 @app.command()

@@ -6,8 +6,7 @@ import cv2
 import numpy as np
 
 from engagement.faces.track import FaceTrack
-from engagement.recordings.files import prepare_output, video_mark
-from engagement.recordings.measuring import as_text
+from engagement.recordings.files import prepare_output, printable_path, video_mark
 from engagement.recordings.pictures import save_sheet, shown_frames
 from engagement.runtime.files import hash_file
 from engagement.streams.augmentation import AugmentSettings, draw_recipe
@@ -43,8 +42,8 @@ def draw_streams(
         if copies:
             augmented[f"{name},\naugmented"] = [next(copy.pictures()) for copy in copies]
     title = (
-        f"{as_text(video.name)}: {len(timeline.times_s)} frames over {timeline.times_s[-1]:.1f} s. "
-        "Green boxes were found, red ones filled in.\n"
+        f"{printable_path(video.name)}: {len(timeline.times_s)} frames over "
+        f"{timeline.times_s[-1]:.1f} s. Green boxes were found, red ones filled in.\n"
         f"Augmented copies, from the left: {', '.join(r.kind for r in recipes) or 'none'}"
     )
     save_sheet(out, video, title, rows | augmented)

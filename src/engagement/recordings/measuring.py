@@ -5,7 +5,6 @@ that depends on the block before, and other threads measure the face.
 """
 
 import math
-import os
 import warnings
 from collections import deque
 from collections.abc import Iterator
@@ -21,7 +20,7 @@ from engagement.faces.landmarks.columns import BLENDSHAPES, GAZE, POSE, POSITION
 from engagement.faces.people import Appearance
 from engagement.faces.search import thumbnail
 from engagement.faces.track import FaceTrack
-from engagement.recordings.files import prepare_output
+from engagement.recordings.files import prepare_output, printable_path
 from engagement.recordings.windows import MAX_BLOCKS_IN_FLIGHT
 from engagement.runtime.environment import worker_count
 from engagement.runtime.errors import UserError
@@ -67,17 +66,13 @@ def measure_videos(
                     failures[video] = error
                     continue
                 if out:
-                    print(f"{as_text(video)}: {rows.found.sum()} of {len(rows)} frames have a face")
+                    name = printable_path(video)
+                    print(f"{name}: {rows.found.sum()} of {len(rows)} frames have a face")
     finally:  # An interrupted batch keeps its finished videos.
         table = pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
         if out and tables:
             write_table(out, table)
     return table, failures
-
-
-def as_text(path: str | Path) -> str:
-    """A path that can be printed and stored: bytes that are not UTF-8 are written as \\xe9."""
-    return os.fsencode(path).decode(errors="backslashreplace")
 
 
 def times_at_rate(timeline: Timeline, rate_hz: float) -> np.ndarray:
@@ -91,7 +86,7 @@ def _threads() -> int:
 
 
 def _measure(stream: Stream, footage: Footage, rate_hz: float, pool: Executor) -> pd.DataFrame:
-    timeline, name = footage.timeline, as_text(footage.video)
+    timeline, name = footage.timeline, printable_path(footage.video)
     if timeline.note:
         print(f"{name} {timeline.note}.")
     times_s = times_at_rate(timeline, rate_hz)
@@ -101,7 +96,7 @@ def _measure(stream: Stream, footage: Footage, rate_hz: float, pool: Executor) -
 
     person, blocks = _Person(stream), []
     running: deque[Future[np.ndarray]] = deque()
-    with show_progress(as_text(footage.video.name), len(blocks_s)) as advance:
+    with show_progress(printable_path(footage.video.name), len(blocks_s)) as advance:
         for held, own_s in zip(footage.holding(blocks_s), blocks_s, strict=True):
             running.append(pool.submit(_encode, stream, held, own_s, person.find(held, own_s)))
             if len(running) > _threads():
