@@ -1,6 +1,7 @@
 """Writing files so that a crash never leaves half of one, and telling when files change."""
 
 import ast
+import errno
 import hashlib
 import json
 import os
@@ -12,18 +13,29 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from engagement.runtime.environment import cache_folder
+from engagement.runtime.errors import UserError
+
+READ_ONLY = errno.EACCES, errno.EPERM, errno.EROFS
+
 
 def write_atomically(path: Path, *parts: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{uuid.uuid4().hex}.partial")
     try:
+        path.parent.mkdir(parents=True, exist_ok=True)
         with partial.open("wb") as file:
             file.writelines(parts)
         partial.replace(path)
     except OSError as error:
+        if error.errno in READ_ONLY and path.is_relative_to(cache_folder()):
+            raise UserError(
+                f"The cache in {cache_folder()} cannot be written: {error.strerror}. "
+                "Set ENGAGEMENT_CACHE to a folder that you can write to."
+            ) from error
         raise OSError(error.errno, error.strerror, str(path)) from error
     finally:
-        partial.unlink(missing_ok=True)
+        with suppress(OSError):
+            partial.unlink()
 
 
 def write_json(path: Path, value: Any) -> None:

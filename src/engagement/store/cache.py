@@ -22,7 +22,7 @@ from engagement.runtime.files import make_private_folder, write_atomically
 
 Arrays = dict[str, np.ndarray]
 
-Kind = Literal["checks", "samples", "faces", "features", "crops", "backbones", "training"]
+Kind = Literal["checks", "samples", "faces", "features", "crops", "backbones", "training", "sizes"]
 CHECKSUM_BYTES = 16
 ENTRY_NAME = re.compile(r"[0-9a-f]{64}|\.[0-9a-f]{32}\.partial")
 
@@ -69,7 +69,7 @@ class Cache:
         try:
             with path.open("rb") as file:
                 checksum, payload = file.read(CHECKSUM_BYTES), file.read()
-        except FileNotFoundError:
+        except (FileNotFoundError, PermissionError):  # writing it then names the remedy
             return None
         if xxhash.xxh3_128_digest(payload) != checksum:
             return None

@@ -127,9 +127,17 @@ class ClipStore:
         return {**self.__dict__, "_open": {}}
 
 
+def open_hdf5(path: Path) -> h5py.File:
+    """For reading. HDF5 refuses a file that this process has open with another kind of locking."""
+    try:
+        return h5py.File(path, "r")  # as the user's own code would open it
+    except OSError:
+        # Locks fail on many cluster file systems, and these files never change in place.
+        return h5py.File(path, "r", locking=False)
+
+
 def _open_shard(path: Path) -> h5py.File:
     try:
-        # Shards never change in place, and locks fail on many cluster file systems.
-        return h5py.File(path, "r", locking=False)
+        return open_hdf5(path)
     except OSError as error:
         raise _unreadable(path) from error

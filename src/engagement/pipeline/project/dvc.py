@@ -1,11 +1,12 @@
 """Running DVC with this interpreter, and asking what it would run."""
 
+import json
 import os
 import subprocess
 import sys
 from pathlib import Path
 
-from engagement.runtime.errors import UserError
+from engagement.runtime.errors import RWLOCK_REMEDY, UserError
 
 
 def child_environment(**variables: str) -> dict[str, str]:
@@ -17,7 +18,18 @@ def child_environment(**variables: str) -> dict[str, str]:
 def repro(*arguments: str, cwd: Path | None = None, **variables: str) -> None:
     command = [sys.executable, "-m", "dvc", "repro", *arguments]
     if subprocess.run(command, cwd=cwd, env=child_environment(**variables)).returncode:
-        raise UserError("`dvc repro` failed, for the reason above.")
+        raise UserError(f"`dvc repro` failed, for the reason above.{_lock_remedy(cwd or Path())}")
+
+
+def _lock_remedy(project: Path) -> str:
+    """DVC rewrites its lock in place, so a full disk leaves part of one."""
+    try:
+        json.loads((project / ".dvc/tmp/rwlock").read_bytes())
+    except ValueError:
+        return f" {RWLOCK_REMEDY}"
+    except OSError:
+        pass
+    return ""
 
 
 def stale_stages(stages: list[str], dataset_root: str) -> dict[str, str]:
@@ -29,7 +41,7 @@ def stale_stages(stages: list[str], dataset_root: str) -> dict[str, str]:
         with Repo() as repo:
             status = repo.status(stages)
     except DvcException as error:
-        raise UserError(f"DVC cannot read this project: {error}") from error
+        raise UserError(f"DVC cannot read this project: {error}.{_lock_remedy(Path())}") from error
     absent = {str(Path(dataset_root)): "deleted"}.items()
     stale = {}
     for stage, reasons in status.items():
