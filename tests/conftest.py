@@ -21,7 +21,7 @@ settings.load_profile("seeded")
 
 
 def pytest_runtest_setup(item):
-    if item.get_closest_marker("gpu") and not os.environ["ENGAGEMENT_DEVICE"].startswith("cuda"):
+    if item.get_closest_marker("gpu") and item.config.getoption("markexpr") != "gpu":
         pytest.skip("`make gpu` runs this")
 
 

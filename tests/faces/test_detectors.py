@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import torch
 from pydantic import ValidationError
 
 from engagement.faces.detector import DETECTORS
@@ -46,8 +45,7 @@ def test_an_mtcnn_batch_mixes_frames_with_and_without_faces(mtcnn):
 def test_mtcnn_on_cuda_matches_the_cpu(mtcnn):
     frames = list(recorded_frames().values())
     on_cuda = MtcnnDetector(MtcnnSettings(), "cuda")
-    with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
-        assert_same_faces(on_cuda.detect(frames), mtcnn.detect(frames), 0.5)
+    assert_same_faces(on_cuda.detect(frames), mtcnn.detect(frames), 0.5)
     assert follow_face(frames[:2], on_cuda).found.tolist() == [True, False]
 
 

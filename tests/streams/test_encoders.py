@@ -176,6 +176,8 @@ def test_any_onnx_file_gives_what_its_network_gives(video, tmp_path, kind):
 
 @pytest.mark.gpu
 def test_an_onnx_file_agrees_with_timm_on_a_gpu(video, tmp_path):
+    if "CUDAExecutionProvider" not in pytest.importorskip("onnxruntime").get_available_providers():
+        pytest.skip("onnxruntime-gpu is not installed")
     (tmp_path / "tiny.onnx").write_bytes(backbone_of(BACKBONE, 64).export(4))
     with warnings.catch_warnings(action="error"):  # such as that it fell back on the CPU
         features = encode(video, onnx_stream(tmp_path, 64))

@@ -12,6 +12,7 @@ from engagement.faces import mtcnn_networks
 from engagement.faces.boxes import extents, overlaps, squares
 from engagement.faces.detector import DETECTORS
 from engagement.faces.settings import MtcnnSettings
+from engagement.runtime.devices import use_full_float32
 
 WINDOW_PX = 12
 STRIDE_PX = 2
@@ -40,6 +41,8 @@ class MtcnnDetector:
     def __init__(self, settings: MtcnnSettings, device: str = "cpu") -> None:
         self.settings = settings
         self._device = device
+        if device != "cpu":
+            use_full_float32()  # so that the boxes are those of the CPU
         self._proposal = mtcnn_networks.load_proposal_network().to(device)
         self._refine = mtcnn_networks.load_refine_network().to(device)
         self._output = mtcnn_networks.load_output_network().to(device)
@@ -129,9 +132,11 @@ class MtcnnDetector:
         steps = np.linspace(corners[:, 0], corners[:, 1], patch_px, axis=1, dtype=np.float32)
         x, y = torch.from_numpy(steps).to(self._device).unbind(2)
         grid = torch.stack(torch.broadcast_tensors(x[:, None], y[:, :, None]), dim=3)
-        pixels = self._normalise(frame.astype(np.float32)).expand(len(boxes), -1, -1, -1)
+        pixels = self._normalise(frame.astype(np.float32))
+        # One tall grid for all boxes: with a batch of grids, cuDNN copies the frame for each.
+        tall = grid_sample(pixels, grid.flatten(0, 1)[None], align_corners=True)[0]
         inside = (grid.abs() <= 1).all(dim=3)
-        patches = grid_sample(pixels, grid, align_corners=True) * inside[:, None]
+        patches = tall.unflatten(1, (len(boxes), patch_px)).transpose(0, 1) * inside[:, None]
         return patches.contiguous(memory_format=torch.channels_last)
 
     def _normalise(self, pixels: np.ndarray) -> torch.Tensor:

@@ -14,9 +14,10 @@ from engagement.recordings.files import candidate_files, prepare_folder, video_m
 from engagement.runtime.environment import is_recomputing
 from engagement.runtime.errors import UserError
 from engagement.runtime.files import hash_file, make_private_folder, write_atomically
-from engagement.store.cache import Arrays
+from engagement.store.cache import Arrays, as_array
 from engagement.store.fingerprints import Code
 from engagement.store.jobs import Job, run_jobs
+from engagement.store.shards import open_hdf5
 from engagement.streams.stream import Stream
 from engagement.video.decoding.errors import VideoError
 from engagement.video.footage import Footage
@@ -77,6 +78,7 @@ def read_streams(footage: Footage, streams: dict[str, Stream]) -> Arrays:
     arrays: Arrays = {}
     for name, stream in streams.items():
         arrays[f"times_s/{name}"], track, arrays[name] = stream.read(footage)
+        arrays[f"made_on/{name}"] = as_array(stream.load_encoder().made_on, 64)
         if track:
             arrays |= {f"boxes/{name}": track.boxes, f"found/{name}": track.found}
     return arrays
@@ -98,7 +100,7 @@ def _choose_file(folder: Path, job: Job, taken: set[str]) -> tuple[Path, bool]:
 def _attributes(file: Path) -> dict[str, object]:
     """Empty for a file that this program did not write, which is then left alone."""
     try:
-        with h5py.File(file, "r", locking=False) as stored:
+        with open_hdf5(file) as stored:
             return dict(stored.attrs)
     except OSError:
         return {}

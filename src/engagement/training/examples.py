@@ -1,7 +1,9 @@
 """Labelled clips, the folds that they are in, and reading them in batches."""
 
+import gc
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -10,11 +12,13 @@ from torch import Tensor
 
 from engagement.models.network import as_inputs
 from engagement.models.task import Task
+from engagement.runtime.errors import is_out_of_memory
 from engagement.store.shards import ClipName
 from engagement.streams.augmentation import Copy
 
 # Features stay on a GPU while they take no more than this share of its free memory.
-RESIDENT_SHARE = 0.5
+RESIDENT_SHARE = 0.25
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -84,6 +88,20 @@ class Reader:
         # On a CPU the operating system's file cache does the keeping.
         free = torch.cuda.mem_get_info(device)[0] if device.type == "cuda" else 0
         return cls(sources, device, int(free * RESIDENT_SHARE))
+
+    def making_room(self, work: Callable[..., Result], *arguments: Any, **options: Any) -> Result:
+        """Call `work`. If memory runs out, keep no more clips on the device, and call it again."""
+        try:
+            return work(*arguments, **options)
+        except RuntimeError as error:
+            if not (self._kept and is_out_of_memory(error)):
+                raise
+        # Only out here has the error let go of the failed attempt's tensors.
+        print(f"{self.device} ran out of memory, so clips are now read for each batch.", flush=True)
+        self._kept, self._room = {}, 0
+        gc.collect()
+        torch.cuda.empty_cache()
+        return work(*arguments, **options)
 
     def shapes(self, clip: ClipName) -> list[tuple[int, ...]]:
         return [tuple(tensor.shape) for tensor in self._tensors(clip)]

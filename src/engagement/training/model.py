@@ -33,7 +33,9 @@ def train_members(
     members, curves, validation = [], [], []
     for fold, seed in product(folds, seeds):
         own = f" fold {fold.number} seed {seed}" * (len(folds) * len(seeds) > 1)
-        fit = fit_fold(model, reader, fold, task=task, seed=seed, label=label + own)
+        fit = reader.making_room(
+            fit_fold, model, reader, fold, task=task, seed=seed, label=label + own
+        )
         weights = safetensors.torch.save(fit.weights)
         chosen: dict[str, int | float] = {"epoch": fit.chosen + 1}
         if isinstance(model.training, LinearTraining):

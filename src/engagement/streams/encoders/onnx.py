@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field, PositiveFloat
 
-from engagement.runtime.devices import devices
+from engagement.runtime.devices import describe_devices, devices
 from engagement.runtime.environment import worker_count
 from engagement.runtime.errors import UserError
 from engagement.streams.feeder import Feeder
@@ -16,6 +16,7 @@ from engagement.streams.stream import ENCODERS, Encoder, EncoderSettings, Encodi
 
 # A pair shares one read of the weights; the activations of more would overflow a core's cache.
 CPU_BATCH_SIZE, GPU_BATCH_SIZE = 2, 64
+CUDA = "CUDAExecutionProvider"
 
 
 class OnnxSettings(EncoderSettings):
@@ -50,13 +51,15 @@ class OnnxRunner:
         runtime = _import_runtime()
         options = runtime.SessionOptions()
         options.intra_op_num_threads, options.log_severity_level = 1, 4
-        cuda = [("CUDAExecutionProvider", {"device_id": device[5:]})] * (device != "cpu")
+        cuda = [(CUDA, {"device_id": device[5:], "use_tf32": "0"})] * (device != "cpu")
         self._session = runtime.InferenceSession(model, options, [*cuda, "CPUExecutionProvider"])
+        # ONNX Runtime falls back on the CPU when its CUDA libraries do not load.
+        self.device = device if CUDA in self._session.get_providers() else "cpu"
         self._settings = settings
         (self._input,) = self._session.get_inputs()
         self._output = settings.output or self._session.get_outputs()[0].name
         fixed = isinstance(self._input.shape[0], int) and self._input.shape[0]
-        self.batch_size = fixed or (GPU_BATCH_SIZE if cuda else CPU_BATCH_SIZE)
+        self.batch_size = fixed or (CPU_BATCH_SIZE if self.device == "cpu" else GPU_BATCH_SIZE)
 
     def __call__(self, pictures: list[np.ndarray]) -> np.ndarray:
         # Always a full batch: another shape would pick other kernels, and so other last bits.
@@ -83,13 +86,8 @@ class OnnxRunner:
 @ENCODERS.register("onnx", OnnxSettings)
 class OnnxEncoder(Encoder):
     def __init__(self, settings: OnnxSettings, stream: Encoding) -> None:
-        file, places = stream.weights[0], devices()
-        has_cuda = "CUDAExecutionProvider" in _import_runtime().get_available_providers()
-        if places != ["cpu"] and not has_cuda:
-            warnings.warn(
-                f"{file} runs on the CPU: onnxruntime-gpu is not installed.", stacklevel=1
-            )
-            places = ["cpu"]
+        file = stream.weights[0]
+        places = devices() if CUDA in _import_runtime().get_available_providers() else ["cpu"]
         try:
             runners = [OnnxRunner(file, settings, device) for device in places]
             runners[0]([np.zeros((stream.size, stream.size, 3), np.uint8)])
@@ -98,7 +96,15 @@ class OnnxEncoder(Encoder):
                 f"{file} does not run on one input of {stream.size}-pixel pictures: "
                 f"{str(error)[:400]}. Check the stream's size and its encoder's settings."
             ) from error
-        self.feeder = Feeder(runners * (worker_count() if places == ["cpu"] else 1))
+        on_gpus = [runner for runner in runners if runner.device != "cpu"]
+        if not on_gpus and devices() != ["cpu"]:
+            warnings.warn(
+                f"{file} runs on the CPU. Install an onnxruntime-gpu that suits the card's driver.",
+                stacklevel=1,
+            )
+        runners = on_gpus or runners[:1] * worker_count()
+        self.made_on = describe_devices([each.device for each in runners], "the file's precision")
+        self.feeder = Feeder(runners)
 
     def encode(self, view: View) -> np.ndarray:
         return self.feeder.run(view.pictures())

@@ -6,7 +6,7 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import AfterValidator, Field
 
-from engagement.runtime.devices import devices
+from engagement.runtime.devices import describe_devices, devices
 from engagement.runtime.environment import worker_count
 from engagement.runtime.weights import find_weights
 from engagement.store.cache import Cache, content_key
@@ -42,15 +42,23 @@ class TimmSettings(EncoderSettings):
 @ENCODERS.register("timm", TimmSettings)
 class TimmEncoder(Encoder):
     def __init__(self, settings: TimmSettings, stream: Encoding) -> None:
+        self._gpus = []
         if devices() == ["cpu"]:
             runner = OnnxRunner(_exported(settings, stream), OnnxSettings(file=settings.backbone))
             self.feeder = Feeder([runner] * worker_count())
         else:
             from engagement.streams.encoders.timm_torch import Backbone, TorchRunner
 
-            self.feeder = Feeder(
-                [TorchRunner(Backbone(settings, stream), gpu) for gpu in devices()]
-            )
+            self._gpus = [TorchRunner(Backbone(settings, stream), gpu) for gpu in devices()]
+            self.feeder = Feeder(self._gpus)
+
+    @property
+    def made_on(self) -> str:  # type: ignore[override]
+        """Batches span clips and cards, so this names all that may have had a part."""
+        if not self._gpus:
+            return Encoder.made_on
+        precisions = {precision for gpu in self._gpus for precision in gpu.precisions}
+        return describe_devices(devices(), " or ".join(sorted(precisions)))
 
     def encode(self, view: View) -> np.ndarray:
         return self.feeder.run(view.pictures())

@@ -11,6 +11,7 @@ import torch
 from safetensors import SafetensorError
 from torch import Tensor, nn
 
+from engagement.runtime.devices import use_full_float32
 from engagement.runtime.errors import UserError
 from engagement.streams.encoders.timm import TimmSettings
 from engagement.streams.stream import Encoding
@@ -87,6 +88,10 @@ class TorchRunner:
         self._device = torch.device(device)
         self._encoder = backbone.to(self._device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self._half = self._device.type == "cuda"
+        self.precisions: frozenset[str] = frozenset()
+        """Those of the features that it has returned so far."""
+        if self._half:
+            use_full_float32()  # for when float16 fails
         shape = batch_size, backbone.size, backbone.size, 3
         self._staging = torch.zeros(shape, dtype=torch.uint8, pin_memory=self._half)
 
@@ -103,6 +108,7 @@ class TorchRunner:
             if self._half and not np.isfinite(features).all():
                 self._half = False  # float16 gives NaN on some cards
             else:
+                self.precisions |= {"float16" if self._half else "float32"}
                 done.extend(features)
         return np.stack(done)
 
