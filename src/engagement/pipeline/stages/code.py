@@ -10,6 +10,7 @@ from pydantic import AfterValidator, Field, NonNegativeInt, model_validator
 
 from engagement.datasets.settings import DatasetSettings, DemoSettings, SplitSettings
 from engagement.pipeline import paths
+from engagement.pipeline.memory import check_memory
 from engagement.pipeline.outputs import dataset_root
 from engagement.pipeline.params import PLUGINS, Params
 from engagement.pipeline.stage import OTHER_PACKAGE, code_of, fingerprint_file
@@ -112,6 +113,7 @@ def code(params: Params) -> None:
             stream.encoder.weight_files(weights_folder(None))
         for name in filter(None, (m.network.pretrained_weights for m in checked.models.values())):
             find_weights(name)
+        check_memory(params)
     stages = [(stage, "") for stage in ("demo", "index", "augment", "coverage", "report")]
     stages += product(("sample", "faces", "features"), checked.streams)
     stages += product(("inputs", "train", "evaluate"), checked.models)
