@@ -3,6 +3,7 @@ PYTHON ?= python3
 PACKAGE ?= --requirement package/requirements.txt
 PIN ?= $(wildcard package/*)
 BIN := $(CURDIR)/.venv/bin
+IS_RECENT := "import sys; sys.exit(sys.version_info < (3, 11))"
 # DVC runs each stage with the `python` on PATH.
 export PATH := $(BIN):$(PATH)
 
@@ -16,7 +17,11 @@ install: .venv/installed
 
 # pip would keep an installed package whose version is the same, though its code may differ.
 .venv/installed: $(PIN) constraints.txt
-	test -d .venv || $(PYTHON) -m venv .venv
+	@test -d .venv || $(PYTHON) -c $(IS_RECENT) || { echo "Error: $(PYTHON) is missing, or older" \
+		"than Python 3.11. Install a newer one and name it: make PYTHON=python3.11" >&2; exit 1; }
+	@test -d .venv || $(PYTHON) -m venv .venv || { rm -rf .venv; exit 1; }
+	@"$(BIN)/python" -c $(IS_RECENT) && test -x "$(BIN)/pip" || { echo "Error: .venv lacks pip," \
+		"or Python 3.11 or newer. Delete it and run make again." >&2; exit 1; }
 	@"$(BIN)/pip" uninstall --quiet --quiet --yes engagement
 	"$(BIN)/pip" install --quiet $(PACKAGE)
 	@touch $@

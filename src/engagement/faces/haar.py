@@ -46,7 +46,12 @@ class HaarDetector:
 
 
 def _load_cascade(name: str) -> cv2.CascadeClassifier:
-    return cv2.CascadeClassifier(str(Path(cv2.data.haarcascades) / name))
+    # Python reads the file, because on Windows OpenCV cannot open a path with an accent.
+    text = (Path(cv2.data.haarcascades) / name).read_text(encoding="utf-8")
+    storage = cv2.FileStorage(text, cv2.FILE_STORAGE_READ | cv2.FILE_STORAGE_MEMORY)
+    cascade = cv2.CascadeClassifier()
+    cascade.read(storage.getFirstTopLevelNode())
+    return cascade
 
 
 def _detect_densely(

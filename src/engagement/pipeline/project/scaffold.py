@@ -5,6 +5,7 @@ import json
 import re
 import shutil
 import subprocess
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -43,6 +44,11 @@ def init(
     """
     folder, changes = Path(folder), Changes()
     record = _read_record(folder, upgrade=upgrade)
+    if not ((folder / ".git").exists() or shutil.which("git")):
+        raise UserError(
+            f"{folder} must be in a git repository, and git is not on PATH. Install it from "
+            "https://git-scm.com/downloads, open a new terminal, and run this again."
+        )
     # The hash of each file as it was written, which tells whether the user has edited it since.
     recorded = {name: sha256 for name, sha256 in record["files"].items() if _is_inside(name)}
     contents, had_source = project_files(), record.get("format_version") == 1
@@ -56,7 +62,8 @@ def init(
         # From here on params.yaml counts as edited, so no upgrade puts the demo back.
         params = re.sub("(?m)^preset: demo", "preset: paper", contents["params.yaml"].decode())
         root = link_dataset(folder, Path(dataset))
-        contents["params.yaml"] = re.sub("(?m)^  root: .*", f"  root: {root}", params).encode()
+        line = f"  root: {root if Path(root) == RAW else json.dumps(root, ensure_ascii=False)}"
+        contents["params.yaml"] = re.sub("(?m)^  root: .*", lambda _: line, params).encode()
 
     for name in sorted(contents.keys() | recorded.keys()):
         file, content = folder / name, contents.get(name)
@@ -95,9 +102,24 @@ def init(
         folder / PROJECT_MARK,
         record | {"format_version": FORMAT_VERSION, "files": dict(sorted(recorded.items()))},
     )
-    if not (folder / ".git").exists():
-        subprocess.run(["git", "init", "--quiet", "--initial-branch=main"], cwd=folder, check=True)
+    _put_in_git(folder)
     return changes
+
+
+def _put_in_git(folder: Path) -> None:
+    """Join the repository around the folder. If none would track it, start one."""
+
+    def git(*arguments: str) -> subprocess.CompletedProcess[str]:
+        command = ["git", "-c", "init.defaultBranch=main", *arguments]
+        return subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
+
+    # The status is 0 for an ignored file, and 128 outside a repository.
+    if (folder / ".git").exists() or git("check-ignore", "dvc.yaml").returncode == 1:
+        return
+    if (started := git("init")).returncode:
+        raise UserError(
+            f"`git init` failed in {folder}: {started.stderr.strip()}. Fix that and run this again."
+        )
 
 
 def _read_record(folder: Path, *, upgrade: bool) -> dict[str, Any]:
@@ -139,7 +161,10 @@ def _remove_empty_folders(source: Path) -> None:
 
 
 def link_dataset(folder: Path, dataset: Path) -> str:
-    """Link the dataset into the project, and return the value for `dataset.root`."""
+    """Link the dataset into the project, and return the value for `dataset.root`.
+
+    Where no link can be made, as on Windows without the right to, that is the dataset's own path.
+    """
     link, target = folder / RAW, dataset.resolve()
     if not target.is_dir():
         raise UserError(f"{dataset} is not a folder. Name the folder that holds the videos.")
@@ -147,7 +172,8 @@ def link_dataset(folder: Path, dataset: Path) -> str:
         raise UserError(f"{folder} lies inside the dataset. Put the project beside it instead.")
     if not (link.is_symlink() or link.exists()):
         link.parent.mkdir(parents=True, exist_ok=True)
-        link.symlink_to(target, target_is_directory=True)
+        with suppress(OSError):
+            link.symlink_to(target, target_is_directory=True)
     elif link.resolve() != target:
         raise UserError(f"{link} already leads to other data. Remove it to link {dataset}.")
-    return RAW.as_posix()
+    return (RAW if link.exists() else target).as_posix()

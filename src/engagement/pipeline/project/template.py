@@ -26,6 +26,8 @@ The settings are in `params.yaml`, and the comparison is `results/report/report.
 The videos are not in git. Unless this is the demo, link them first:
 
     mkdir -p data && ln -s /path/to/dataset data/raw
+
+Where you cannot make links, set `dataset.root` in `params.yaml` to the dataset's full path.
 """
 
 
