@@ -39,8 +39,8 @@ def test_predict_repeats_what_the_pipeline_answered(built, name):
     predictor = engagement.Predictor(built / "models" / name)
     assert next(predictor.networks[0].parameters()).device == torch.device(devices()[0])
     windows = predictor.predict(built.video(f"{row.clip_id}.*"))
-    assert windows.filter(like="p_").iloc[0].tolist() == pytest.approx(
-        row.filter(like="p_").tolist(), abs=0.01
+    assert windows.filter(regex="^p_").iloc[0].tolist() == pytest.approx(
+        row.filter(regex="^p_").tolist(), abs=0.01
     )
 
 
