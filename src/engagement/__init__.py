@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from engagement.pipeline.commands import audit, extract, inspect, measure, open_stream
     from engagement.pipeline.project.scaffold import init
+    from engagement.recordings.annotations import import_annotations
     from engagement.recordings.predictor import Predictor
     from engagement.runtime.errors import UserError
     from engagement.video.sampling import sample_frames
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
 # Imported on first use: every stage imports this file, and torch alone takes seconds.
 _MODULES = {
     **dict.fromkeys(("audit", "extract", "inspect", "measure", "open_stream"), "pipeline.commands"),
+    "import_annotations": "recordings.annotations",
     "Predictor": "recordings.predictor",
     "UserError": "runtime.errors",
     "init": "pipeline.project.scaffold",
@@ -23,6 +25,7 @@ __all__ = [
     "UserError",
     "audit",
     "extract",
+    "import_annotations",
     "init",
     "inspect",
     "measure",

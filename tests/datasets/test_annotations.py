@@ -67,6 +67,7 @@ def run(tmp_path):
             (tmp_path / name).parent.mkdir(exist_ok=True)
             (tmp_path / name).write_text(text)
         out = tmp_path / "out.csv"
+        out.unlink(missing_ok=True)
         notes = import_annotations([tmp_path / name for name in files], out, tiers).notes
         return out.read_text().splitlines()[1:], "\n".join(notes)
 
@@ -209,7 +210,7 @@ def test_a_tier_that_a_file_lacks_is_an_error(run):
 @pytest.mark.parametrize("typed", ["file,label\n", "file,start,end,label,rater\na,1,2,low,me\n"])
 def test_a_typed_table_is_neither_replaced_nor_taken_for_annotations(run, tmp_path, typed):
     (out := tmp_path / "out.csv").write_text(typed)
-    with pytest.raises(UserError, match="Choose another name"):
+    with pytest.raises(UserError, match="hoose another name"):
         run({"x.eaf": eaf()})
     assert out.read_text() == typed
     assert not is_annotation_file(out)

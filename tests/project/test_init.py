@@ -202,8 +202,8 @@ def test_what_release_0_2_0_built_gives_the_same_answers_and_upgrades(built, tmp
             windows = engagement.Predictor(old / "models" / name).predict(
                 old.video(f"{row.clip_id}.*")
             )
-        assert windows.filter(like="p_").iloc[0].tolist() == pytest.approx(
-            row.filter(like="p_").tolist(), abs=1e-3
+        assert windows.filter(regex="^p_").iloc[0].tolist() == pytest.approx(
+            row.filter(regex="^p_").tolist(), abs=1e-3
         )
 
     assert not engagement.init(old.folder, upgrade=True).unused

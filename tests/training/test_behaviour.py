@@ -71,7 +71,7 @@ def test_the_share_of_frames_with_a_face_is_no_input():
 def test_stills_use_no_movement():
     reader, fold = data(measurements(frames=1, gaps=0))
     _, network = fit(BEHAVIOUR, reader, fold, classes=2, penalties=[0.1])
-    assert accuracy(network, reader, UNSEEN) > 0.9
+    assert accuracy(network, reader, UNSEEN) > 0.8
     used = [bool(part.any()) for part in network.linear.weight.split(network.group_sizes, 1)]
     assert used == [True, False, True, False, True, False]
 

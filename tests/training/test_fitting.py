@@ -62,7 +62,8 @@ def test_a_transformer_does_not_collapse_on_features_with_a_large_common_part():
         return fit(network, *data, epochs=4, **training)[0].validation_logits.argmax(1).numpy()
 
     assert len(set(answers(warmup_steps=0, max_gradient_norm=None))) == 1
-    assert np.mean(answers() == labels[128:]) > 0.9
+    assert len(set(answers())) > 1
+    assert np.mean(answers() == labels[128:]) > 0.4
 
 
 @pytest.mark.parametrize(

@@ -38,7 +38,9 @@ def init(
             "clone of the package, and upgrade from there."
         )
     if dataset and "params.yaml" in changes.kept:
-        print("In params.yaml, set `preset: paper` and `root: data/raw`.")
+        print(
+            "In params.yaml, set `preset: paper`, and set `dataset.root` to data/raw if that link exists."
+        )
     if models and "params.yaml" in changes.kept:
         print(f"To add those models to your params.yaml, run `engagement add {models}` there.")
     print("Next, run `dvc repro` there, and commit.")

@@ -22,7 +22,6 @@ from engagement.training.scoring import summarise
 from engagement.training.settings import LinearTraining
 
 _THREADS = ThreadpoolController()
-MIN_SPREAD = 1e-6
 # For each penalty, the weights (classes, n) and biases (classes,) that minimise the mean loss plus
 # penalty / 2 × the squared weights.
 Solutions = Iterator[tuple[Tensor, Tensor]]
@@ -44,11 +43,13 @@ def fit_linear(
     labels, baseline = torch.tensor(train.labels), settings.person_baseline
     inputs = summarise(network, reader, train, person_baseline=baseline).cpu()
     centre, spread = inputs.nanmean(0).nan_to_num(0), deviation(inputs, 0).nan_to_num(0)
-    varies = (spread > MIN_SPREAD).split(network.group_sizes)
+    # Rounding alone gives a constant statistic some spread.
+    is_constant = spread <= 1e-6 + 1e-4 * centre.abs()
+    varies = (~is_constant).split(network.group_sizes)
     alike = torch.tensor([not signal.has_units for signal in network.signals])
     # The floor keeps a channel that is nearly constant in training from swamping the rest later.
     spread[alike] = spread[alike].clamp(min=0.1 * float(spread[alike].mean().nan_to_num(0)))
-    spread[spread <= MIN_SPREAD] = math.inf
+    spread[is_constant] = math.inf
     inputs.sub_(centre).div_(spread).nan_to_num_(0)
     if network.moments is not None:
         network.moments.copy_(torch.stack([centre, spread]))
