@@ -38,6 +38,8 @@ stages:
       - data/index/videos.csv
       - data/index/labels.csv
       - data/index/folds.csv
+      - data/index/ratings.csv
+      - data/index/tables.csv
       - data/index/dataset.json
       - data/index/audit.json
       - data/index/checks
@@ -91,6 +93,7 @@ stages:
       - data/index/videos.csv
       - data/index/labels.csv
       - data/index/folds.csv
+      - data/index/dataset.json
       - stages/augment.py
       - data/code/augment.json
     params:
@@ -106,6 +109,7 @@ stages:
       cmd: python -m stages.features ${key}
       deps:
         - data/index/videos.csv
+        - data/index/tables.csv
         - data/samples/${key}
         - data/faces/${key}
         - data/augment/recipes.json

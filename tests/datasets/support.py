@@ -63,5 +63,10 @@ def column(found, name):
     return found.manifest().set_index("clip_id")[name].to_dict()
 
 
+def rows_of(found):
+    """The manifest without its times."""
+    return found.manifest().drop(columns=["start_s", "end_s"]).to_numpy().tolist()
+
+
 def left_out(found):
     return [(clip.clip, clip.reason) for clip in found.audit.left_out]

@@ -81,28 +81,18 @@ def test_merged_subjects_are_named(tmp_path):
         ("tmin", "tmax"),
     ],
 )
-def test_time_ranges_are_refused_unless_the_columns_are_named(tmp_path, names):
-    write(tmp_path, ["file", "label", "subject", *names], [0, 10])
-    with pytest.raises(UserError, match=r"line 1: .*time ranges.*dataset\.columns\.file"):
-        index(tmp_path, check=never_check)
-    found = index(tmp_path, columns=NAMED)
-    assert column(found, "label")["s1_1"] == "1"
-    assert found.audit.notes[0].endswith(f"ignored {names[0]!r}, {names[1]!r}.")
+def test_the_ranges_of_files_that_are_already_cut_are_ignored(tmp_path, names):
+    write(tmp_path, ["file", "label", "subject", *names], [120, 130])
+    for settings in ({"columns": NAMED}, {"intervals": False}):
+        found = index(tmp_path, **settings)
+        assert column(found, "label")["s1_1"] == "1"
+        assert found.audit.notes[0].endswith(f"ignored {names[0]!r}, {names[1]!r}.")
 
 
-@pytest.mark.parametrize("columns", [{}, NAMED])
-@pytest.mark.parametrize("second_label", [0, 1])
-def test_several_ranges_of_one_file_are_always_refused(tmp_path, columns, second_label):
-    rows = [["a.mp4", 0, 0, 10], ["a.mp4", second_label, 10, 20], ["b.mp4", 1, 0, 10]]
-    write_dataset(tmp_path, rows, ["file", "label", "start", "end"])
-    with pytest.raises(UserError, match=r"time ranges \(start, end\).*Cut the videos"):
-        index(tmp_path, columns=columns, check=never_check)
-
-
-def test_ranges_are_named_before_an_unknown_header_is(tmp_path):
-    write(tmp_path, ["Media", "Behavior", "Subject", "Start", "Stop"], [0, 10])
-    with pytest.raises(UserError, match="time ranges"):
-        index(tmp_path, check=never_check)
+def test_a_file_that_is_longer_than_its_ignored_range_is_not_taken_for_cut(tmp_path):
+    write(tmp_path, ["file", "label", "subject", "start", "end"], [2, 5])
+    with pytest.raises(UserError, match=r"line 2: s1_0.mp4 lasts 10.0 s.*dataset\.intervals"):
+        index(tmp_path, columns=NAMED)
 
 
 def test_dates_lengths_and_empty_columns_are_no_ranges(tmp_path):

@@ -7,7 +7,7 @@ from engagement.datasets.audit import Audit, describe_audit
 from engagement.datasets.readers.daisee import OFFICIAL, TARGETS
 from engagement.runtime.errors import UserError
 from tests.datasets.daisee_tree import write_daisee_tree
-from tests.datasets.support import check_bytes, index, left_out, never_check
+from tests.datasets.support import check_bytes, index, left_out, never_check, rows_of
 
 
 @pytest.fixture(scope="module")
@@ -43,7 +43,7 @@ def test_a_download_with_the_real_counts(full_size):
     root, written = full_size
     found = index(root)
     audit = found.audit
-    assert found.manifest().to_numpy().tolist() == expected_manifest(written)
+    assert rows_of(found) == expected_manifest(written)
     assert (found.classes, found.ordered, audit.format) == (["0", "1", "2", "3"], True, "daisee")
     assert {split: list(row.values()) for split, row in audit.by_split_and_class.items()} == {
         "train": [34, 213, 2616, 2494],
@@ -56,6 +56,7 @@ def test_a_download_with_the_real_counts(full_size):
         "damaged": 0,
         "unlabelled": 497,
         "dropped": 0,
+        "disputed": 0,
         "misnamed": 0,
     }
     assert left_out(found) == [
@@ -82,8 +83,9 @@ def test_the_official_release_is_recognised(official):
     audit = index(official).audit
     assert audit.official_daisee
     assert audit.notes[:3] == [
-        f"Labels/{split}Labels.csv: used 'ClipID' as the file, 'Engagement' as the label; "
-        "ignored 'Boredom', 'Confusion', 'Frustration'."
+        f"Labels/{split}Labels.csv: used 'ClipID' as the file, 'Engagement' as the label, "
+        "'Boredom' as the target boredom, 'Confusion' as the target confusion, "
+        "'Frustration' as the target frustration; ignored no column."
         for split in ("Train", "Validation", "Test")
     ]
     assert not any("Unlike" in note for note in audit.notes)
@@ -110,15 +112,19 @@ def test_every_target_in_the_copies_that_circulate(tmp_path, small, target, rewr
     for table in (tmp_path / "Labels").iterdir():
         table.write_text(rewrite(table.read_text()))
     found = index(tmp_path, target=target)
-    assert found.manifest().to_numpy().tolist() == expected_manifest(small, target)
+    assert rows_of(found) == expected_manifest(small, target)
+    assert list(found.targets) == [target, *(other for other in TARGETS if other != target)]
+    for other in set(TARGETS) - {target}:
+        assert list(found.labels[f"label_{other}"]) == [
+            r[4] for r in expected_manifest(small, other)
+        ]
     assert (small.missing, "missing") in left_out(found)
 
 
 def test_other_spellings_and_a_root_one_level_too_high(tmp_path):
     folders = ("Dataset", "Training", "Validation", "Testing")
     written = write_daisee_tree(tmp_path / "DAiSEE", scale=0.005, folders=folders)
-    manifest = index(tmp_path).manifest()
-    assert manifest.to_numpy().tolist() == expected_manifest(written, prefix="DAiSEE/")
+    assert rows_of(index(tmp_path)) == expected_manifest(written, prefix="DAiSEE/")
 
 
 def test_a_flattened_copy_takes_subjects_from_the_names(tmp_path, small):

@@ -22,16 +22,18 @@ from tests.datasets.support import (
     write_videos,
 )
 
+TIMES = ["start_s", "end_s"]
+
 
 def test_frames_are_sorted_and_the_same_through_links(tmp_path):
     write_dataset(tmp_path / "a", people(3)[::-1])
     shutil.copytree(tmp_path / "a", tmp_path / "b", copy_function=os.symlink)
     (tmp_path / "c").symlink_to(tmp_path / "b")
     found, linked = index(tmp_path / "a"), index(tmp_path / "c")
-    assert list(found.videos) == ["clip_id", "path", "sha256", "span_s"]
+    assert list(found.videos) == ["clip_id", "path", "sha256", "span_s", *TIMES, "frame_rate"]
     assert list(found.labels) == ["clip_id", "subject", "label"]
     assert list(found.folds) == ["fold", "clip_id", "split"]
-    assert list(found.manifest()) == ["clip_id", "path", "subject", "split", "label"]
+    assert list(found.manifest()) == ["clip_id", "path", "subject", "split", "label", *TIMES]
     assert found.audit == linked.audit
     for name in ("videos", "labels", "folds"):
         assert getattr(found, name)["clip_id"].is_monotonic_increasing

@@ -11,6 +11,7 @@ from tests.datasets.support import (
     left_out,
     never_check,
     people,
+    rows_of,
     write_dataset,
     write_table,
     write_videos,
@@ -88,7 +89,7 @@ def root(tmp_path):
 
 
 def manifest(root, **settings):
-    return index(root, **settings).manifest().to_numpy().tolist()
+    return rows_of(index(root, **settings))
 
 
 @pytest.mark.parametrize("form", SAME)

@@ -26,6 +26,7 @@ from engagement.store.fingerprints import STEPS, TABLE, hash_step, with_steps_ru
 from engagement.streams.augmentation import AugmentSettings, draw_recipe
 from engagement.streams.effects import EFFECTS, Recipe
 from engagement.streams.encoders.behaviour import with_changes
+from engagement.streams.encoders.table import values_at
 from engagement.streams.stream import Stream
 from engagement.training.fitting import fit_fold
 from engagement.training.settings import ModelSettings
@@ -89,6 +90,7 @@ def answers(folder):
         "behaviour": with_changes(np.sin(np.arange(4 * 500.0)).reshape(4, 500) ** 2, times_s)[
             0, 500::8
         ],
+        "table": np.nan_to_num(values_at(times_s, np.arange(9) / 8, np.arange(9.0)[:, None])),
         "train": [*trained_logits(), *(logit for case in CASES for logit in logits_of(case))],
         "score": [v for v in score_split(rows, levels()).values() if isinstance(v, float)],
         "report": compare({"a": rows}, levels().classes, ordered=True).scores["a"]["mae"].interval,

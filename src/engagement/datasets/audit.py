@@ -2,15 +2,15 @@
 
 import sys
 from collections import Counter
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from pydantic import BaseModel
 
 from engagement.datasets.names import natural_key, printable, some
 from engagement.datasets.settings import SPLITS
 
-Reason = Literal["missing", "damaged", "unlabelled", "dropped", "misnamed"]
-REASONS: tuple[Reason, ...] = ("missing", "damaged", "unlabelled", "dropped", "misnamed")
+Reason = Literal["missing", "damaged", "unlabelled", "dropped", "disputed", "misnamed"]
+REASONS: tuple[Reason, ...] = get_args(Reason)
 _SHORT_LIST = 10
 _FEW_NOTES = 30
 
@@ -32,12 +32,15 @@ class Audit(BaseModel, frozen=True):
     folds: int
     clips: int
     by_split: dict[str, int]
-    by_class: dict[str, int]
+    by_class: dict[str, int]  # empty for a continuous score
     by_subject: dict[str, int]
     by_split_and_class: dict[str, dict[str, int]]
     subjects_by_split: dict[str, list[str]]
     left_out: list[LeftOut]
     notes: list[str]
+    raters: int = 0
+    alpha: float | None = None  # Krippendorff's, with the disputed clips; None without two ratings
+    alpha_level: str = "nominal"
 
     def left_out_counts(self) -> dict[str, int]:
         """The number of clips for each reason: all that may go into git."""
@@ -56,7 +59,7 @@ def count_clips(
     names = sorted(clips_of, key=natural_key)
     return {
         "clips": len(labels),
-        "by_split": {split: sum(counts.values()) for split, counts in table.items()},
+        "by_split": {split: sum(fold[clip] == split for clip in labels) for split in SPLITS},
         "by_class": {name: sum(counts[name] for counts in table.values()) for name in classes},
         "by_subject": {name: clips_of[name] for name in names},
         "by_split_and_class": table,
@@ -95,7 +98,14 @@ def _summary(audit: Audit) -> list[str]:
     kinds = {"daisee": f"DAiSEE's layout, {audit.target}", "table": "label table"}
     kind = (kinds | {"folders": "folder per class"}).get(audit.format, f"{audit.format} reader")
     people = f" of {len(audit.by_subject):,} subjects" if audit.has_subjects else ""
-    lines = [f"{audit.clips:,} usable clips{people} in {len(audit.by_class)} classes ({kind})."]
+    scale = f"in {len(audit.by_class)} classes" if audit.by_class else "with a continuous score"
+    lines = [f"{audit.clips:,} usable clips{people} {scale} ({kind})."]
+    if audit.raters > 1:
+        alpha = "undefined" if audit.alpha is None else f"{audit.alpha:.3f}"
+        lines.append(
+            f"Agreement of the {audit.raters} raters: Krippendorff's alpha is {alpha} "
+            f"({audit.alpha_level})."
+        )
     if counts := [f"{n:,} {reason}" for reason, n in audit.left_out_counts().items() if n]:
         lines.append(f"Left out: {', '.join(counts)}.")
     if audit.synthetic:

@@ -3,21 +3,21 @@
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from engagement.datasets.clip import Clip
+from engagement.datasets.hashes import hash_content
 from engagement.runtime.environment import worker_count
 from engagement.runtime.executor import map_unordered
-from engagement.runtime.files import hash_file
 from engagement.runtime.progress import show_progress
 from engagement.store.cache import Arrays, Cache, as_array, as_text
 from engagement.store.fingerprints import Code
 from engagement.store.jobs import Job, fill_cache
 from engagement.store.shards import ClipName, write_store
 from engagement.video.decoding.errors import VideoError
-from engagement.video.decoding.frames import verify
 from engagement.video.footage import Footage
 
 
@@ -37,7 +37,7 @@ def check_videos(
     """Check each video. Results stored in `output` spare a teammate the same work."""
     hashes = {}
     with ThreadPoolExecutor(worker_count()) as pool, show_progress("hash", len(videos)) as advance:
-        for video, sha256 in map_unordered(pool, hash_file, videos):
+        for video, sha256 in map_unordered(pool, partial(hash_content, keep=True), videos):
             hashes[video] = sha256
             advance()
     clips = [Clip(video=video.absolute(), sha256=hashes[video]) for video in videos]
@@ -61,5 +61,5 @@ def check_videos(
 
 def _check(footage: Footage) -> Arrays:
     """Decode the whole video, so that no later stage meets a damaged one."""
-    facts = verify(footage.video)
-    return {"span_s": np.array(facts.span_s), "note": as_array(facts.note, 256)}
+    span_s, note = footage.verify()
+    return {"span_s": np.array(span_s), "note": as_array(note, 256)}

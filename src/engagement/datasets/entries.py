@@ -14,11 +14,12 @@ from engagement.runtime.errors import UserError
 
 
 def with_subjects(clips: list[Entry], pattern: str | None) -> list[Entry]:
-    """The clips with subjects taken from `pattern`, if given, and spelled one way each."""
+    """The clips with subjects from `pattern`, if given, and one spelling for each person."""
     subjects = [without_decimals(_subject(clip, pattern)) for clip in clips]
     spellings = usual_spellings(subjects, id_key)
+    raters = usual_spellings((clip.rater for clip in clips), id_key)
     return [
-        replace(clip, subject=spellings[id_key(subject)])
+        replace(clip, subject=spellings[id_key(subject)], rater=raters[id_key(clip.rater)])
         for clip, subject in zip(clips, subjects, strict=True)
     ]
 
@@ -54,23 +55,34 @@ def check_subjects(clips: list[Entry], pattern: str | None) -> None:
         )
 
 
-def without_repeats(clips: list[Entry], *, compare_splits: bool) -> list[Entry]:
-    """One clip per video. Rows that name the same video must agree."""
-    first: dict[str, Entry] = {}
-    for clip in clips:
-        other = first.setdefault(clip.path or clip.name, clip)
-        for what, values, differ in (
-            ("labels", (other.label, clip.label), label_key(other.label) != label_key(clip.label)),
-            ("subjects", (other.subject, clip.subject), other.subject != clip.subject),
-            ("splits", (other.split, clip.split), compare_splits and other.split != clip.split),
+def check_repeats(clips: list[Entry], *, compare_splits: bool) -> None:
+    """Rows about one clip must agree, unless their raters differ, and so must a file's splits."""
+    first: dict[tuple[object, ...], tuple[str, str]] = {}
+    for clip in (clip for clip in clips if clip.path):
+        rating = clip.path, clip.interval_s, clip.rater
+        remedy = "Delete or correct one of them, or tell them apart by start, end or rater."
+        others = [(f"{name} labels", rating, label) for name, label in clip.others.items()]
+        for what, scope, value in (
+            ("labels", rating, clip.label),
+            ("subjects", rating[:2], clip.subject),
+            ("splits", rating[:1], clip.split if compare_splits else ""),
+            *others,
         ):
-            if differ and clip.path:
+            other, source = first.setdefault((what, *scope), (value, clip.source))
+            key = label_key if what.endswith("labels") else str
+            if key(other) != key(value):
                 raise UserError(
-                    f"{clip.path!r} has conflicting {what}: {values[0]!r} ({other.source}) and "
-                    f"{values[1]!r} ({clip.source}). Each row describes a whole file, "
-                    "so delete or correct one of them."
+                    f"{clip.path!r} has conflicting {what}: {other!r} ({source}) and "
+                    f"{value!r} ({clip.source}). "
+                    + ("Keep all of a recording in one split." if what == "splits" else remedy)
                 )
-    return list(first.values())
+
+
+def window_id(recording_id: str, clip: Entry) -> str:
+    """With the interval in milliseconds, so that no other interval decides it."""
+    if not clip.interval_s:
+        return recording_id
+    return "{}@{:08.0f}-{:08.0f}".format(recording_id, *(1000 * s for s in clip.interval_s))
 
 
 def clip_ids(paths: list[str]) -> dict[str, str]:

@@ -1,7 +1,7 @@
 """Each clip's split in each fold, and the checks that nothing leaks from one split to another."""
 
 from engagement.datasets.listing import Entry
-from engagement.datasets.names import some
+from engagement.datasets.names import natural_key, some
 from engagement.datasets.settings import SPLITS, SplitSettings
 from engagement.datasets.splits import Assignment, carve, cross_validate
 from engagement.runtime.errors import UserError
@@ -33,6 +33,23 @@ def check_given_splits(clips: list[Entry]) -> None:
         )
 
 
+def group_recordings(rows: list[Entry]) -> tuple[dict[str, str], list[str]]:
+    """Each path's group, and notes. Subjects who share a recording make one group."""
+    groups: dict[str, set[str]] = {}
+    subject_of: dict[str, str] = {}
+    for row in rows:
+        if row.path and row.subject:
+            own = groups.setdefault(row.subject, {row.subject})
+            other = groups[subject_of.setdefault(row.path, row.subject)]
+            if own is not other:
+                own |= other
+                groups |= dict.fromkeys(other, own)
+    names = {subject: sorted(own, key=natural_key) for subject, own in groups.items()}
+    shared = sorted({" + ".join(own) for own in names.values() if len(own) > 1})
+    notes = [f"These subjects share recordings, and so a split: {some(shared)}."] if shared else []
+    return {path: names[subject][0] for path, subject in subject_of.items()}, notes
+
+
 def assign_folds(
     clips: dict[str, Entry], groups: dict[str, str], given: set[str], splits: SplitSettings
 ) -> list[Assignment]:
@@ -54,10 +71,10 @@ def identical_videos(hashes: dict[str, str]) -> list[list[str]]:
     return [copies for copies in paths.values() if len(copies) > 1]
 
 
-def check_filled(folds: list[Assignment], labels: dict[str, str]) -> None:
-    """Every split of every fold must hold one of the clips in `labels`."""
+def check_filled(folds: list[Assignment], paths: list[str]) -> None:
+    """Every split of every fold must hold one of `paths`."""
     for number, fold in enumerate(folds):
-        filled = {fold[path] for path in labels}
+        filled = {fold[path] for path in paths}
         if empty := [split for split in SPLITS if split not in filled]:
             raise UserError(
                 f"The {empty[0]} split{_of_fold(number, folds)} is empty. Give it usable clips, "
@@ -74,7 +91,8 @@ def check_copies(copies: list[list[str]], folds: list[Assignment], labels: dict[
                     f"The same video is in two splits{_of_fold(number, folds)}: "
                     f"{some([f'{path} ({fold[path]})' for path in paths])}. Keep one of them."
                 )
-        if len({labels.get(path) for path in paths}) > 1:
+        paths = [path for path in paths if path in labels]
+        if len({labels[path] for path in paths}) > 1:
             raise UserError(
                 "The same video has conflicting labels: "
                 f"{some([f'{path} ({labels[path]})' for path in paths])}. Keep one of them."
@@ -84,7 +102,8 @@ def check_copies(copies: list[list[str]], folds: list[Assignment], labels: dict[
 def notes_on_splits(
     given: set[str], clips: list[Entry], splits: SplitSettings, *, has_subjects: bool
 ) -> list[str]:
-    unit = "subject" if has_subjects else "clip"
+    unit = "recording" if any(clip.interval_s for clip in clips) else "clip"
+    unit = "subject" if has_subjects else unit
     notes = []
     if given:
         notes += [

@@ -16,6 +16,16 @@ class Entry:
     subject: str = ""
     split: str = ""
     table: str = ""  # the label file that lists it, relative to the root
+    interval_s: tuple[float, float] | None = None  # the start and the exclusive end
+    cut_from_s: tuple[float, float] | None = None  # the range to which the file is said to be cut
+    rater: str = ""
+    others: dict[str, str] = field(default_factory=dict, hash=False)  # other targets' labels
+
+    @property
+    def title(self) -> str:
+        """Its name in the audit."""
+        interval = " from {:.10g} to {:.10g} s".format(*self.interval_s) if self.interval_s else ""
+        return (self.path or self.name) + interval
 
 
 @dataclass(frozen=True)

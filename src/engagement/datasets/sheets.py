@@ -1,6 +1,7 @@
 """CSV, TSV, xlsx and JSON files as rows of text."""
 
 import csv
+import datetime
 import io
 import json
 import warnings
@@ -13,6 +14,9 @@ import openpyxl
 
 from engagement.datasets.names import tidy
 from engagement.runtime.errors import UserError
+
+# Follows a time cell that shows no seconds: typing 1:30 into a spreadsheet makes it 90 minutes.
+HOURS_AND_MINUTES = " (h:mm)"
 
 
 @dataclass(frozen=True)
@@ -89,12 +93,26 @@ def _read_workbook(path: Path, table: str) -> dict[str, list[Row]]:
     return {
         sheet.title: _rows(
             [
-                (f"{table}, sheet {sheet.title!r}, row {number}", list(values))
-                for number, values in enumerate(sheet.iter_rows(values_only=True), start=1)
+                (f"{table}, sheet {sheet.title!r}, row {number}", list(map(_value, cells)))
+                for number, cells in enumerate(sheet.iter_rows(), start=1)
             ]
         )
         for sheet in workbook.worksheets
     }
+
+
+def _value(cell: Any) -> Any:
+    """A time cell as h:mm:ss.fff, however the workbook stores it."""
+    value = cell.value
+    if isinstance(value, datetime.time):
+        value = datetime.datetime.combine(datetime.date.min, value) - datetime.datetime.min
+    if not isinstance(value, datetime.timedelta) or value.days < 0:
+        return value
+    minutes, seconds = divmod(round(value.total_seconds(), 3), 60)
+    clock = f"{minutes // 60:.0f}:{minutes % 60:02.0f}"
+    if value and not seconds and "s" not in cell.number_format.lower():
+        return clock + HOURS_AND_MINUTES
+    return f"{clock}:{seconds:06.3f}".removesuffix(".000")
 
 
 def _read_json(text: str, table: str) -> list[Row]:

@@ -5,12 +5,20 @@ import posixpath
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
+from typing import Literal
 
+from engagement.datasets.annotations import is_annotation_file
+from engagement.datasets.columns import find_header
+from engagement.datasets.face_tables import toolkit_of
 from engagement.datasets.names import comparable, id_key, some, without_decimals
+from engagement.datasets.settings import Columns
+from engagement.datasets.sheets import read_sheets
 from engagement.runtime.errors import UserError
+from engagement.video.pictures import PICTURE_SUFFIXES
 
 VIDEO_SUFFIXES = (
     *(".3g2", ".3gp", ".3gpp", ".asf", ".avi", ".divx", ".dv", ".f4v", ".flv", ".m2p", ".m2t"),
@@ -19,7 +27,16 @@ VIDEO_SUFFIXES = (
 )
 TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".json")
 SYNTHETIC_MARKER = "SYNTHETIC.txt"
-_LISTED_SUFFIXES = (*VIDEO_SUFFIXES, *TABLE_SUFFIXES, ".txt")
+_LISTED_SUFFIXES = (*VIDEO_SUFFIXES, *TABLE_SUFFIXES, ".txt", ".eaf")
+
+Kind = Literal["videos", "stills", "frames", "tables"]
+# What a row may add to a source's name. Frames and tables go by their video's name as well.
+_NAME_SUFFIXES: dict[Kind, tuple[str, ...]] = {
+    "videos": VIDEO_SUFFIXES,
+    "stills": PICTURE_SUFFIXES,
+    "frames": VIDEO_SUFFIXES,
+    "tables": (*VIDEO_SUFFIXES, *PICTURE_SUFFIXES, ".csv"),
+}
 
 
 @dataclass(frozen=True)
@@ -27,8 +44,12 @@ class Tree:
     """The videos and tables below `root`, as sorted POSIX paths relative to it."""
 
     root: Path
-    videos: list[str]
-    tables: list[str]
+    kind: Kind
+    videos: list[str]  # the sources of that kind: videos, stills, folders of frames or face tables
+    tables: list[str]  # those that may be label tables
+    face_tables: dict[str, str]  # each one's toolkit
+    annotations: list[str]  # the files of annotation tools
+    pictures: list[str]  # empty unless they are the sources or their frames
     texts: list[str]
     synthetic: bool
     misnamed: list[str]  # videos and tables whose paths are not UTF-8, with such bytes spelled out
@@ -38,9 +59,15 @@ class Tree:
     def label_texts(self) -> list[str]:
         return [text for text in self.texts if names_labels(text)]
 
+    @property
+    def has_pictures(self) -> bool:
+        return any(suffix in self.others for suffix in PICTURE_SUFFIXES)
+
     def notes_on_skipped(self, used: Collection[str] = ()) -> list[str]:
         """What is not read, given the tables that are."""
-        unread = (file for file in (*self.tables, *self.texts) if file not in used)
+        unread = (
+            file for file in (*self.tables, *self.face_tables, *self.texts) if file not in used
+        )
         counts = self.others + Counter(map(_suffix, unread))
         kinds = [f"{count:,} {suffix}" for suffix, count in sorted(counts.items())]
         notes = [f"Skipped files: {some(kinds, 30)}."] if kinds else []
@@ -49,11 +76,15 @@ class Tree:
                 f"{some(texts, 3)} may hold labels, but .txt is not read. To use such a file, "
                 'save it as "CSV UTF-8", with a name that ends in .csv.'
             )
+        if self.annotations:
+            notes.append(import_advice(self.annotations))
         return notes
 
     def not_found(self, message: str) -> UserError:
         """An error about absent videos or labels, which may be among the files passed over."""
-        lines = [message, *self.notes_on_skipped(self.tables)]
+        lines = [message, *self.notes_on_skipped({*self.tables, *self.videos})]
+        if self.kind == "videos" and self.has_pictures:
+            lines.append("If the pictures are the clips, set dataset.clips to stills or frames.")
         if self.misnamed:
             lines.append(f"These names are not UTF-8, so rename them: {some(self.misnamed)}.")
         return UserError("\n".join(lines))
@@ -67,7 +98,7 @@ class Tree:
         """
         beside_table = inside_root(name, source, start=posixpath.dirname(table))
         written = posixpath.normpath(name.replace("\\", "/"))
-        folder, stem = comparable(posixpath.dirname(written)), _stem(written)
+        folder, stem = comparable(posixpath.dirname(written)), self._stem(written)
         if folder and beside_table in self._videos:
             return beside_table
         places = (comparable(posixpath.dirname(beside_table)), folder)
@@ -81,7 +112,7 @@ class Tree:
             video
             for video in self._videos_by_id.get(id_key(stem), [])
             if in_folder(video)
-            and comparable(_stem(video)).endswith(without_decimals(comparable(stem)))
+            and comparable(self._stem(video)).endswith(without_decimals(comparable(stem)))
         ]
         preferences: list[Callable[[str], bool]] = [
             lambda video: bool(folder) and comparable(posixpath.dirname(video)) == places[0],
@@ -90,8 +121,8 @@ class Tree:
             lambda video: (
                 comparable(posixpath.basename(video)) == comparable(posixpath.basename(written))
             ),
-            lambda video: comparable(_stem(video)) == comparable(stem),
-            lambda video: _stem(video) == stem,
+            lambda video: comparable(self._stem(video)) == comparable(stem),
+            lambda video: self._stem(video) == stem,
             lambda video: video == beside_table,
         ]
         for preferred in preferences:
@@ -104,8 +135,23 @@ class Tree:
             )
         return matches[0] if matches else None
 
-    def has_video_named(self, name: str) -> bool:
-        return id_key(_stem(name.replace("\\", "/"))) in self._videos_by_id
+    def described_by(self, table: str) -> list[str]:
+        """The sources with a face table's name: beside it, or else in the most similar folders."""
+        if self.kind == "tables":
+            return [table]
+        folders, stem = table.split("/")[:-1], posixpath.basename(table)[: -len(".csv")]
+        likeness = {
+            video: (own == folders, len(set(own) & set(folders)))
+            for video in self._videos_by_id.get(id_key(stem), [])
+            if comparable(self._stem(video)) == comparable(stem)
+            for own in [video.split("/")[:-1]]
+        }
+        return [video for video, own in likeness.items() if own == max(likeness.values())]
+
+    def _stem(self, path: str) -> str:
+        """The name without a source's extension; the 2 of "take.2" is not one."""
+        name = posixpath.basename(path)
+        return name.rpartition(".")[0] if name.lower().endswith(_NAME_SUFFIXES[self.kind]) else name
 
     @cached_property
     def _videos(self) -> set[str]:
@@ -115,12 +161,19 @@ class Tree:
     def _videos_by_id(self) -> dict[str, list[str]]:
         videos = defaultdict(list)
         for video in self.videos:
-            videos[id_key(_stem(video))].append(video)
+            videos[id_key(self._stem(video))].append(video)
         return videos
 
 
 def names_labels(path: str) -> bool:
     return bool(re.search("label|annot", path, re.IGNORECASE))
+
+
+def import_advice(annotations: list[str]) -> str:
+    return (
+        f"Files of ELAN, BORIS or CARMA are not read as they are: {some(annotations, 3)}. Run "
+        "`engagement import FILE... --out labels.csv`, and put that table in the dataset's folder."
+    )
 
 
 def inside_root(name: str, source: str, *, start: str = "") -> str:
@@ -135,8 +188,8 @@ def inside_root(name: str, source: str, *, start: str = "") -> str:
     return path
 
 
-def scan_tree(root: Path) -> Tree:
-    """Lists a dataset's folder, without a system call for any plain file."""
+def scan_tree(root: Path, kind: Kind = "videos") -> Tree:
+    """Lists a dataset's folder, without a system call for any video or picture."""
     if root.is_file():
         raise UserError(f"{root} is a file. Name the folder that holds the videos and labels.")
     if not root.is_dir():
@@ -147,6 +200,7 @@ def scan_tree(root: Path) -> Tree:
         )
     files: list[str] = []
     others: Counter[str] = Counter()
+    listed = _LISTED_SUFFIXES + (PICTURE_SUFFIXES if kind in ("stills", "frames") else ())
     folders = [""]
     while folders:
         folder = folders.pop()
@@ -158,11 +212,11 @@ def scan_tree(root: Path) -> Tree:
                         continue
                     if entry.is_dir(follow_symlinks=False):
                         folders.append(f"{folder}{entry.name}/")
-                    elif name.endswith(".jpg"):
+                    elif name.endswith(".jpg") and ".jpg" not in listed:
                         others[".jpg"] += 1  # there can be millions, so no link is followed
                     elif entry.is_symlink() and _may_lead_to_folder(entry):
                         raise _linked_folder_error(root, folder + entry.name)
-                    elif not (name.endswith(_LISTED_SUFFIXES) and entry.is_file()):
+                    elif not (name.endswith(listed) and entry.is_file()):
                         others[_suffix(name)] += 1
                     elif folder + entry.name != SYNTHETIC_MARKER:
                         files.append(folder + entry.name)
@@ -174,15 +228,50 @@ def scan_tree(root: Path) -> Tree:
     # No manifest or store could hold such a path.
     misnamed = {file for file in files if re.search("[\ud800-\udfff]", file)}
     files = sorted(set(files) - misnamed)
+
+    def ending(*suffixes: str) -> list[str]:
+        return [file for file in files if file.lower().endswith(suffixes)]
+
+    face_tables = {file: toolkit for file in ending(".csv") if (toolkit := toolkit_of(root / file))}
+    annotations = [
+        file
+        for file in ending(*TABLE_SUFFIXES, ".txt", ".eaf")
+        if file not in face_tables
+        and is_annotation_file(root / file)
+        and not _is_label_table(root, file)
+    ]
+    known, pictures = {*face_tables, *annotations}, ending(*PICTURE_SUFFIXES)
+    sources = {
+        "videos": ending(*VIDEO_SUFFIXES),
+        "stills": pictures,
+        "frames": sorted(set(map(posixpath.dirname, pictures)) - {""}),
+        "tables": list(face_tables),
+    }
+    if kind != "videos":
+        others.update(map(_suffix, sources["videos"]))
     return Tree(
         root=root,
-        videos=[file for file in files if file.lower().endswith(VIDEO_SUFFIXES)],
-        tables=[file for file in files if file.lower().endswith(TABLE_SUFFIXES)],
-        texts=[file for file in files if file.lower().endswith(".txt")],
+        kind=kind,
+        videos=sources[kind],
+        tables=[file for file in ending(*TABLE_SUFFIXES) if file not in known],
+        face_tables={file: str(toolkit) for file, toolkit in face_tables.items()},
+        annotations=annotations,
+        pictures=pictures,
+        texts=[file for file in ending(".txt") if file not in known],
         synthetic=(root / SYNTHETIC_MARKER).is_file(),
         misnamed=sorted(os.fsencode(file).decode(errors="backslashreplace") for file in misnamed),
         others=others,
     )
+
+
+def _is_label_table(root: Path, file: str) -> bool:
+    """An export that someone has given the usual columns of videos and labels needs no import."""
+    with suppress(UserError):
+        for rows in read_sheets(root, file).values() if file.endswith(TABLE_SUFFIXES) else []:
+            if found := find_header(rows[:10], Columns()):
+                names = (row.cell(found[1]["file"]).lower() for row in rows)
+                return any(name.endswith(VIDEO_SUFFIXES) for name in names)
+    return False
 
 
 def _suffix(name: str) -> str:
@@ -205,9 +294,3 @@ def _linked_folder_error(root: Path, link: str) -> UserError:
         f"files, which DVC does follow: remove the link, then `cp -Rs /path/to/folder "
         f"{root / link}`."
     )
-
-
-def _stem(path: str) -> str:
-    """The file's name without a video extension; the 2 of "take.2" is not one."""
-    name = posixpath.basename(path)
-    return name.rpartition(".")[0] if name.lower().endswith(VIDEO_SUFFIXES) else name

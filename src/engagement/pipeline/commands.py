@@ -34,7 +34,8 @@ def find_params() -> Params:
 def audit(root: str | Path, *, manifest: str | Path | None = None) -> "Index":
     """Read and check a dataset with this project's settings, if any.
 
-    `manifest` is a CSV file for the usable clips: clip_id, path, subject, split, label.
+    `manifest` is a CSV file for the usable clips: clip_id, path, subject, split, label, start_s
+    and end_s.
     """
     from engagement.datasets.checks import check_videos
     from engagement.datasets.index import index_dataset

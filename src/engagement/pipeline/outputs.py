@@ -11,11 +11,16 @@ from engagement.runtime.environment import project_folder
 from engagement.store.tables import read_table
 
 
+class TargetFacts(BaseModel, frozen=True):
+    classes: list[str]  # empty for a continuous score
+    ordered: bool
+
+
 class DatasetFacts(BaseModel, frozen=True):
     """What may be said of a dataset without naming a clip or a person."""
 
-    classes: list[str]
-    ordered: bool
+    target: str  # the default one's name
+    targets: dict[str, TargetFacts]  # the default one too
     synthetic: bool
     left_out: dict[str, int]
 
@@ -25,13 +30,21 @@ def read_facts() -> DatasetFacts:
 
 
 def read_labelled_folds() -> pd.DataFrame:
-    """A row for each fold and clip: fold, clip_id, split, subject, label."""
+    """A row for each fold and clip: fold, clip_id, split, subject, label, and label_<target>."""
     return read_table(paths.FOLDS, numbers="fold").merge(read_table(paths.LABELS), on="clip_id")
 
 
+def read_ratings() -> pd.DataFrame:
+    """A row for each clip and rater of the default target: clip_id, rater, label."""
+    return read_table(paths.RATINGS)
+
+
 def read_videos() -> pd.DataFrame:
-    """A row for each clip: clip_id, path below the dataset's root, sha256, span_s."""
-    return read_table(paths.VIDEOS, numbers="span_s")
+    """A row for each clip: clip_id, path below the dataset's root, sha256, span_s.
+
+    Then come start_s, end_s and frame_rate, which are NaN where they do not apply.
+    """
+    return read_table(paths.VIDEOS, numbers="span_s|start_s|end_s|frame_rate")
 
 
 def dataset_root(params: Params) -> Path:

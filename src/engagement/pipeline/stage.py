@@ -10,6 +10,7 @@ import re
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from engagement.pipeline import paths
@@ -17,7 +18,7 @@ from engagement.pipeline.lock import is_forced
 from engagement.pipeline.params import PARAMS, Params, load_yaml
 from engagement.runtime.environment import PROJECT_MARK
 from engagement.runtime.errors import UserError, exit_on_user_error
-from engagement.runtime.files import stamp_files
+from engagement.runtime.files import ignore_rule_for, stamp_files
 from engagement.store.cache import Cache
 from engagement.store.fingerprints import STEPS, Code
 
@@ -80,7 +81,8 @@ class _Watch:
         # The code stage tracks the whole file, which dvc.yaml writes as a mapping.
         keys = [fill_in(name) for name in entry.get("params", []) if isinstance(name, str)]
         self._keys = list(self.params.values or []) if stage == "code" else keys
-        self._inputs = {path: stamp_files(Path(path)) for path in map(fill_in, entry["deps"])}
+        self._stamp = partial(stamp_files, jpegs=not ignore_rule_for("a.jpg"))
+        self._inputs = {path: self._stamp(Path(path)) for path in map(fill_in, entry["deps"])}
         self._dataset = self.params.look_up("dataset.root") if stage == "index" else None
         self._code = code_of(self.params, stage, key)
         if stage != "code":
@@ -97,7 +99,7 @@ class _Watch:
             file
             for path, before in self._inputs.items()
             if finished or path != self._dataset  # too large to walk for every clip
-            for file, _ in before.items() ^ stamp_files(Path(path)).items()
+            for file, _ in before.items() ^ self._stamp(Path(path)).items()
         ]
         if (saved := stamp_files(PARAMS)) != self._saved:
             with suppress(*[] if finished else [UserError]):  # it may be half edited

@@ -13,7 +13,7 @@ from engagement.datasets.clip import Clip
 from engagement.recordings.files import candidate_files, prepare_folder, video_mark
 from engagement.runtime.environment import is_recomputing
 from engagement.runtime.errors import UserError
-from engagement.runtime.files import hash_file, make_private_folder, write_atomically
+from engagement.runtime.files import make_private_folder, write_atomically
 from engagement.store.cache import Arrays
 from engagement.store.fingerprints import Code
 from engagement.store.jobs import Job, run_jobs
@@ -43,7 +43,7 @@ def extract_streams(videos: list[Path], folder: Path, streams: dict[str, Stream]
     jobs, pending = [], {}
     for video in videos:
         try:
-            clip = Clip(video=video.absolute(), sha256=hash_file(video))
+            clip = Clip.of(video)
         except OSError as error:
             outcome.failed[video] = UserError(f"{video} cannot be read: {error.strerror}.")
             continue

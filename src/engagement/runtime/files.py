@@ -8,6 +8,7 @@ import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -56,16 +57,26 @@ def hash_file(path: Path, algorithm: Any = "sha256") -> str:
         return hashlib.file_digest(file, algorithm).hexdigest()
 
 
-def stamp_files(path: Path) -> dict[str, tuple[int, int, int]]:
+def ignore_rule_for(name: str) -> str | None:
+    """The line of this folder's .dvcignore that hides every file of this name, if there is one."""
+    rules = Path(".dvcignore")
+    lines = rules.read_text(errors="replace").splitlines() if rules.is_file() else []
+    return next(
+        (line for line in lines if fnmatchcase(name, line.strip().removeprefix("**/"))), None
+    )
+
+
+def stamp_files(path: Path, *, jpegs: bool = False) -> dict[str, tuple[int, int, int]]:
     """The size, time and inode of a file, or of each file in a folder, by path.
 
-    Files that .dvcignore hides are left out, since they decide no result.
+    Files that .dvcignore hides are left out, since they decide no result. `jpegs` keeps those.
     """
+    hidden = (".pyc", ".partial", ".ds_store", *(() if jpegs else (".jpg", ".jpeg")))
     walked = (
         os.path.join(folder, name)  # noqa: PTH118 (pathlib takes several times as long)
         for folder, _, names in os.walk(path)
         for name in names
-        if not name.lower().endswith((".pyc", ".partial", ".jpg", ".jpeg", ".ds_store"))
+        if not name.lower().endswith(hidden)
     )
     stamps = {}
     for file in walked if path.is_dir() else [str(path)]:

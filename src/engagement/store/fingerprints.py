@@ -32,7 +32,11 @@ class Step(NamedTuple):
 
 STEPS = {
     "core": Step("", ""),  # also any new file that no other step claims
-    "decode": Step("video/ datasets/clip.py", "core"),
+    "decode": Step(
+        "video/ datasets/clip.py datasets/hashes.py "
+        "datasets/face_tables.py datasets/table_footage.py",
+        "core",
+    ),
     "check": Step("datasets/checks.py", "decode"),
     "index": Step("datasets/ pipeline/stages/dataset.py", "check"),
     "demo": Step("datasets/demo.py", "index"),
@@ -46,6 +50,7 @@ STEPS = {
     "onnx": Step("streams/encoders/onnx.py", "pixels"),
     "timm": Step("streams/encoders/timm", "onnx"),
     "behaviour": Step("streams/encoders/behaviour.py faces/landmarks/", "pixels follow"),
+    "table": Step("streams/encoders/table.py", "pixels"),
     "train": Step("models/ training/ pipeline/stages/train.py", "augment"),
     "score": Step("evaluation/ pipeline/stages/evaluate.py", "train"),
     "report": Step("evaluation/report/ pipeline/stages/report.py", "index"),

@@ -45,6 +45,11 @@ class EncoderSettings(PartSettings):
         """A name for each feature, if they have names."""
         return None
 
+    @property
+    def reads_table(self) -> str | None:
+        """The toolkit whose table of the clip decides the features, if any."""
+        return None
+
     def weight_files(self, folder: Path) -> list[Path]:
         """The files whose content decides the features. `folder` holds the user's own."""
         return []
@@ -97,7 +102,9 @@ class Sampling(Settings):
         return sample_times(footage.timeline, self.frames)
 
     def sampling_job(self, clip: Clip) -> Job:
-        return Job(_sample, Code.of("sample"), clip, (Sampling(frames=self.frames),))
+        return Job(
+            _sample, Code.of("sample"), clip.with_table(None), (Sampling(frames=self.frames),)
+        )
 
 
 class Following(Settings):
@@ -112,7 +119,7 @@ class Following(Settings):
 
     def following_job(self, clip: Clip, times_s: np.ndarray) -> Job:
         step = Following(detector=self.detector)
-        return Job(_follow, Code.of("follow", step), clip, (step, times_s))
+        return Job(_follow, Code.of("follow", step), clip.with_table(None), (step, times_s))
 
 
 class Encoding(Settings):
@@ -169,6 +176,7 @@ class Encoding(Settings):
         self, clip: Clip, times_s: np.ndarray, track: FaceTrack | None, recipe: Recipe | None
     ) -> Job:
         step = Encoding(**{name: getattr(self, name) for name in Encoding.model_fields})
+        clip = clip.with_table(self.encoder.reads_table)
         return Job(_encode, Code.of("pixels", self.encoder), clip, (step, times_s, track, recipe))
 
 

@@ -6,6 +6,7 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
+from engagement.datasets.columns import TARGET
 from engagement.datasets.labels import label_key
 from engagement.datasets.listing import READERS, Entry, Listing, ReaderSettings
 from engagement.datasets.names import some, split_named
@@ -74,20 +75,26 @@ def looks_like_daisee(tree: Tree) -> bool:
 @READERS.register("daisee")
 def read_daisee(_: ReaderSettings, tree: Tree, dataset: DatasetSettings) -> Listing:
     """Reads the three split files. AllLabels.csv is not their union, and is not the benchmark."""
+    if dataset.target not in TARGETS:
+        raise UserError(
+            f"dataset.target is {dataset.target}, but DAiSEE has {some(TARGETS)}. Choose one."
+        )
+    others = {name: name for name in TARGETS if name != dataset.target}
     columns = Columns(file="ClipID", label=dataset.target)
     unnamed = {"file": 0, "label": 1 + TARGETS.index(dataset.target)}
+    unnamed |= {TARGET + name: 1 + TARGETS.index(name) for name in others}
     clips: list[Entry] = []
     notes: list[str] = []
     differences: list[str] = []
     for split in SPLITS:
         table = _only_label_file(tree, split)
-        label_file = LabelFile(tree, table, split, dataset.split_names)
+        label_file = LabelFile(tree, table, split, dataset, others)
         rows = read_sheets(tree.root, table)[""]
         listed = [_checked(clip) for clip in label_file.read(rows, columns, unnamed, notes.append)]
         sha256 = hashlib.sha256((tree.root / table).read_bytes()).hexdigest()
         differences += _differences(split, listed, sha256, dataset.target)
         clips += listed
-    if dataset.merge_labels or dataset.drop_labels:
+    if dataset.merge_labels or dataset.drop_labels or dataset.score_levels:
         differences.append("levels are merged or dropped")
     if not tree.synthetic:
         notes += [f"Unlike the official release: {difference}." for difference in differences]

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -10,11 +11,13 @@ from pathlib import Path
 from typing import Any
 
 from engagement.datasets.names import natural_key
+from engagement.datasets.tree import VIDEO_SUFFIXES
 from engagement.pipeline.project.template import PIN, package_version, project_files
 from engagement.runtime.environment import PROJECT_MARK
 from engagement.runtime.errors import UserError
 from engagement.runtime.files import hash_file, stamp_files, write_atomically, write_json
 from engagement.store.fingerprints import STEPS, Code
+from engagement.video.pictures import is_picture
 
 FORMAT_VERSION = 2
 RAW = Path("data/raw")
@@ -22,6 +25,8 @@ RAW = Path("data/raw")
 RULE_FILES = (".gitignore", ".dvcignore", ".gitattributes")
 # In a project with its own source, these cannot work with a pinned package, even if edited.
 REPLACED_WITH_SOURCE = ("dvc.yaml", "Makefile", "stages/")
+# The end of .dvcignore, from here on, would hide a dataset of pictures from DVC.
+JPEG_RULES = b"\n# DAiSEE's own"
 
 
 @dataclass
@@ -57,11 +62,13 @@ def init(
         params = re.sub("(?m)^preset: demo", "preset: paper", contents["params.yaml"].decode())
         root = link_dataset(folder, Path(dataset))
         contents["params.yaml"] = re.sub("(?m)^  root: .*", f"  root: {root}", params).encode()
+    if _has_only_pictures(folder / RAW):
+        contents[".dvcignore"] = contents[".dvcignore"].partition(JPEG_RULES)[0]
 
     for name in sorted(contents.keys() | recorded.keys()):
         file, content = folder / name, contents.get(name)
         present = hash_file(file) if file.is_file() else None
-        is_wanted = upgrade or (dataset and name == "params.yaml")
+        is_wanted = upgrade or (dataset and name in ("params.yaml", ".dvcignore"))
         replaceable = is_wanted and present is not None and present == recorded.get(name)
         if had_source and present and not replaceable and name.startswith(REPLACED_WITH_SOURCE):
             changes.unused.append(f"{name}.yours")
@@ -124,6 +131,15 @@ def _read_record(folder: Path, *, upgrade: bool) -> dict[str, Any]:
     if format_version < FORMAT_VERSION and not upgrade:
         raise UserError(f"{folder} is from an earlier release. Add --upgrade.")
     return record
+
+
+def _has_only_pictures(dataset: Path) -> bool:
+    found = False
+    for name in (name for _, _, names in os.walk(dataset) for name in names):
+        if name.lower().endswith(VIDEO_SUFFIXES):
+            return False
+        found |= is_picture(name)
+    return found
 
 
 def _is_inside(name: str) -> bool:

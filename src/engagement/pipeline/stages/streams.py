@@ -1,17 +1,19 @@
 """The stages that take a stream's steps, one at a time, for every clip."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 from pydantic import TypeAdapter
 
-from engagement.datasets.clip import Clip
+from engagement.datasets.clip import Clip, TableFile
 from engagement.faces.track import FaceTrack
 from engagement.pipeline import paths
 from engagement.pipeline.lock import earlier_shards
-from engagement.pipeline.outputs import dataset_root, read_labelled_folds, read_videos
+from engagement.pipeline.outputs import dataset_root, read_facts, read_labelled_folds, read_videos
 from engagement.pipeline.params import Params
 from engagement.runtime.devices import devices
 from engagement.runtime.files import write_json
@@ -19,6 +21,7 @@ from engagement.runtime.settings import Settings
 from engagement.store.cache import Cache
 from engagement.store.jobs import Job, fill_cache
 from engagement.store.shards import ClipName, ClipStore, read_description, write_store
+from engagement.store.tables import read_table
 from engagement.streams.augmentation import AugmentSettings, Copy, plan_copies
 from engagement.streams.stream import Sampling, Stream
 
@@ -40,10 +43,12 @@ def faces(params: Params, name: str) -> None:
 
 
 def augment(params: Params) -> None:
+    settings, facts = params.read("augment", AugmentSettings), read_facts()
     clips = read_labelled_folds().merge(read_videos(), on="clip_id")
-    copies = plan_copies(
-        clips, params.read("augment", AugmentSettings), params.preset("copies", int)
-    )
+    # The hash seeds a copy's recipe, and the windows of one recording must each have their own.
+    clips["sha256"] += ["" if pd.isna(start_s) else f" {start_s}" for start_s in clips.start_s]
+    has_classes = facts.targets[facts.target].classes
+    copies = plan_copies(clips, settings, params.preset("copies", int)) if has_classes else []
     write_json(paths.RECIPES, [copy.model_dump() for copy in copies])
     print(f"augment: {len(copies)} copies of {len({copy.clip_id for copy in copies})} clips")
 
@@ -69,9 +74,20 @@ def inputs(params: Params, name: str) -> None:
     write_json(paths.INPUTS / f"{name}.json", described)
 
 
-def read_clips(params: Params) -> dict[ClipName, Clip]:
-    root, rows = dataset_root(params), read_videos().itertuples()
-    return {ClipName(row.clip_id): Clip(video=root / row.path, sha256=row.sha256) for row in rows}
+def read_clips(params: Params, *, with_tables: bool = False) -> dict[ClipName, Clip]:
+    root, tables = dataset_root(params), defaultdict[str, dict[str, TableFile]](dict)
+    for row in read_table(paths.TABLES).itertuples() if with_tables else []:
+        tables[row.path][row.toolkit] = TableFile(path=root / row.table, sha256=row.sha256)
+    return {
+        ClipName(row.clip_id): Clip(
+            video=root / row.path,
+            sha256=row.sha256,
+            interval_s=None if pd.isna(row.start_s) else (row.start_s, row.end_s),
+            frame_rate=None if pd.isna(row.frame_rate) else row.frame_rate,
+            tables=tables[row.path],
+        )
+        for row in read_videos().itertuples()
+    }
 
 
 def read_copies() -> list[Copy]:
@@ -80,7 +96,7 @@ def read_copies() -> list[Copy]:
 
 def encoding_jobs(params: Params, name: str, stream: Stream) -> dict[ClipName, Job]:
     """A job for every original and copy, from the stream's stored times and boxes."""
-    clips = read_clips(params)
+    clips = read_clips(params, with_tables=bool(stream.encoder.reads_table))
     samples, tracks = ClipStore.open(paths.SAMPLES / name), ClipStore.open(paths.FACES / name)
     copies = [(ClipName(copy.clip_id), copy.recipe) for copy in read_copies()]
     return {
