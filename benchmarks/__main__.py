@@ -12,6 +12,7 @@ from benchmarks import (
     feeding,
     long_video,
     prediction,
+    recordings,
     rehearsal,
     training,
 )
@@ -26,6 +27,7 @@ MODULES = (
     feeding,
     prediction,
     long_video,
+    recordings,
     rehearsal,
 )
 BENCHMARKS = {module.__name__.removeprefix("benchmarks."): module for module in MODULES}

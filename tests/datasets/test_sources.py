@@ -12,6 +12,7 @@ from engagement.pipeline import paths
 from engagement.pipeline.params import Params
 from engagement.pipeline.project.scaffold import init
 from engagement.pipeline.stages import dataset, streams
+from engagement.recordings.extraction import read_streams
 from engagement.runtime.errors import UserError
 from engagement.runtime.files import stamp_files
 from engagement.streams.reading import StoredFeatures
@@ -94,6 +95,8 @@ def test_a_table_is_matched_by_time_and_masked_where_it_failed(tmp_path, frames,
         stream.read(open_footage(video, (1, 2)))[2],
         [[1, values[0]], [1, values[1]], [0, np.nan], [0, np.nan]],
     )
+    alone = read_streams(Clip.of(tmp_path / "a.csv").open(), {"a": stream})["a"]
+    assert list(alone[:, 0]) == [1, 1, 1, 0]
     write_openface(tmp_path / "a.csv", 100)
     with pytest.raises(UserError, match="describes another recording"):
         stream.read(open_footage(video))

@@ -24,6 +24,9 @@ def read_table_once(path: Path, columns: tuple[str, ...] = ()) -> FaceTable:
 
 
 class TableFootage(Footage):
+    def holding(self, blocks_s: list[np.ndarray]) -> Iterator[Footage]:
+        return (self for _ in blocks_s)
+
     def verify(self) -> tuple[float, str]:
         return float(self.whole.times_s[-1]), ""
 
