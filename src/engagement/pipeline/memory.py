@@ -12,7 +12,7 @@ import psutil
 import torch
 from torch import Tensor
 
-from engagement.models.network import NetworkSettings, Shapes, build_network
+from engagement.models.network import NetworkSettings, Shape, Shapes, build_network
 from engagement.pipeline.params import Params
 from engagement.runtime.devices import devices
 from engagement.runtime.environment import worker_count
@@ -79,7 +79,7 @@ def _shape(stream: Stream, *, exact: bool) -> tuple[int, ...]:
 def _training_bytes(model: ModelSettings, streams: list[Stream], *, exact: bool) -> int:
     if not isinstance(settings := model.training, GradientTraining):
         return 0
-    shapes = [_shape(stream, exact=exact) for stream in streams]
+    shapes = [Shape.of(_shape(stream, exact=exact), "", stream.encoder) for stream in streams]
     needed = 0
     # A plugin may need real values, or the real width, and then cannot be measured.
     with suppress(RuntimeError, ValueError):

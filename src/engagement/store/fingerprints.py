@@ -32,7 +32,11 @@ class Step(NamedTuple):
 
 STEPS = {
     "core": Step("", ""),  # also any new file that no other step claims
-    "decode": Step("video/ datasets/clip.py", "core"),
+    "decode": Step(
+        "video/ datasets/clip.py datasets/hashes.py "
+        "datasets/face_tables.py datasets/table_footage.py",
+        "core",
+    ),
     "check": Step("datasets/checks.py", "decode"),
     "index": Step("datasets/ pipeline/stages/dataset.py", "check"),
     "demo": Step("datasets/demo.py", "index"),
@@ -47,12 +51,15 @@ STEPS = {
     "timm": Step("streams/encoders/timm", "onnx"),
     "signals": Step("faces/landmarks/columns.py", "core"),
     "behaviour": Step("streams/encoders/behaviour.py faces/landmarks/", "pixels follow signals"),
+    "table": Step("streams/encoders/table.py", "pixels"),
     "train": Step("models/ training/ pipeline/stages/train.py", "augment signals"),
     "score": Step("evaluation/ streams/presence.py pipeline/stages/evaluate.py", "train follow"),
     "report": Step("evaluation/report/ pipeline/stages/report.py", "index"),
     "extract": Step("recordings/extraction.py", "sample"),
     "commands": Step(
-        "recordings/ streams/reading.py cli/ pipeline/commands.py pipeline/project/", ""
+        "recordings/ streams/reading.py cli/ pipeline/commands.py pipeline/project/ "
+        "pipeline/memory.py pipeline/stages/code.py",
+        "",
     ),
 }
 

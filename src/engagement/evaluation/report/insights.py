@@ -1,5 +1,7 @@
 """The report's smaller tables: errors, reasons, and agreement with the raters."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -54,7 +56,7 @@ def rater_agreement(results: Results) -> list[list[str]]:
     answers = {f"rater {name}": own for name, own in ratings.groupby("rater")}
     for name, model in results.models.items():
         answers[name] = model.tests[["clip_id"]].assign(rater=None, label=model.tests.predicted)
-    level = "interval" if not results.classes else "ordinal" if results.ordered else "nominal"
+    level: Any = "interval" if not results.classes else "ordinal" if results.ordered else "nominal"
     number = (
         {name: place for place, name in enumerate(results.classes)}.get
         if results.classes
