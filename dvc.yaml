@@ -79,6 +79,7 @@ stages:
     deps:
       - data/index/labels.csv
       - data/index/folds.csv
+      - data/index/dataset.json
       - data/faces
       - stages/coverage.py
       - data/code/coverage.json

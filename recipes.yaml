@@ -19,7 +19,7 @@ models:
     network:
       name: behaviour
     training:
-      penalties: [0.3, 0.1, 0.03, 0.01]
+      penalties: [0.1, 0.03, 0.01]
       select_by: auc
       class_weights: true
       augmented: false

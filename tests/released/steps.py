@@ -89,7 +89,7 @@ def answers(folder):
         "onnx": features / np.abs(features).max(),
         "timm": features / np.abs(features).max(),
         "signals": [zlib.crc32(" ".join(COLUMNS).encode()) % 97],
-        "behaviour": with_changes(np.sin(np.arange(4 * 500.0)).reshape(4, 500) ** 2, times_s)[
+        "behaviour": with_changes(0.5 + np.sin(np.arange(2000.0)).reshape(4, 500) / 3, times_s)[
             0, 500::8
         ],
         "table": np.nan_to_num(values_at(times_s, np.arange(9) / 8, np.arange(9.0)[:, None])),

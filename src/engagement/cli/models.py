@@ -30,13 +30,13 @@ def predict(
 ) -> None:
     """Label clips, or each window of a long recording."""
     from engagement.recordings.batch import predict_to_file
-    from engagement.recordings.files import list_videos
     from engagement.runtime.devices import set_up_torch
 
-    listed = list_videos(videos)
     set_up_torch(threads=1)  # the cores are busy with decoding and the backbone
     options = {"stride_s": stride, "whole": whole, "baseline": baseline or [], "reasons": reasons}
-    exit_if_any(predict_to_file(_load(model, weights, plugins), listed, out, plots, **options))
+    predictors = _load(model, weights, plugins)
+    listed = next(iter(predictors.values())).sources(videos)
+    exit_if_any(predict_to_file(predictors, listed, out, plots, **options))
 
 
 @app.command()

@@ -4,6 +4,7 @@ import csv
 import datetime
 import io
 import json
+import re
 import warnings
 from collections import Counter
 from dataclasses import dataclass
@@ -65,8 +66,10 @@ def _rows(records: list[tuple[str, list[Any]]]) -> list[Row]:
 
 
 def _read_delimited(text: str, table: str) -> list[Row]:
+    unquoted = re.sub('"[^"]*"', "", text).split("\n")
+
     def lines_of_equal_width(delimiter: str) -> int:
-        widths = Counter(line.count(delimiter) for line in text.split("\n") if delimiter in line)
+        widths = Counter(line.count(delimiter) for line in unquoted if delimiter in line)
         return max(widths.values(), default=0)
 
     # The comma loses a tie, since in "clip;0,33" it is a decimal comma.
@@ -75,7 +78,10 @@ def _read_delimited(text: str, table: str) -> list[Row]:
     records, line = [], 1
     try:
         for cells in reader:
-            records.append((f"{table}, line {line}", cells))
+            # An apostrophe before a formula is how this project's own tables keep it as text.
+            records.append(
+                (f"{table}, line {line}", [re.sub("^'(?=[-=+@'])", "", c) for c in cells])
+            )
             line = reader.line_num + 1
     except csv.Error as error:
         raise UserError(f"{table}, line {line}: {error}. Check that line's quotes.") from error

@@ -60,6 +60,8 @@ class SavedModel(BaseModel, frozen=True):
     span_s: float = Field(ge=0)
     # The same for the dataset's longest clip.
     longest_span_s: float = Field(ge=0)
+    # For sources with no times of their own, such as folders of frames.
+    frame_rate: float | None = Field(None, gt=0)
     streams: dict[str, Stream] = Field(min_length=1)
     shapes: list[tuple[int, ...]]
     network: AnyNetwork

@@ -11,6 +11,7 @@ from engagement.recordings.files import Paths, list_videos, prepare_output
 from engagement.runtime.environment import find_project, project_folder
 from engagement.runtime.errors import UserError
 from engagement.streams.reading import StoredFeatures
+from engagement.video.footage import Footage
 
 if TYPE_CHECKING:  # each function imports its own, so that it starts quickly
     import pandas as pd
@@ -134,10 +135,11 @@ def open_stream(name: str, project: str | Path | None = None) -> StoredFeatures:
     return StoredFeatures(folder / name)
 
 
-def find_clips(names: list[str]) -> list[Path]:
+def find_clips(names: list[str]) -> list[Footage]:
     """Videos by their paths or, inside a project, by their clip IDs."""
     from engagement.pipeline.stages.streams import read_clips
 
     clips = read_clips(find_params()) if paths.VIDEOS.exists() else {}
-    videos = {key.clip_id: clip.video for key, clip in clips.items()}
-    return list_videos(videos.get(name, name) for name in names)
+    known = {key.clip_id: clip.open() for key, clip in clips.items() if key.clip_id in names}
+    videos = list_videos((name for name in names if name not in known), pictures_are_frames=True)
+    return [*known.values(), *map(Footage, videos)]

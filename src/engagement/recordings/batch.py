@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from engagement.recordings.files import list_videos, prepare_folder, prepare_output, printable_path
+from engagement.recordings.files import prepare_folder, prepare_output, printable_path
 from engagement.recordings.predictor import Predictor, predict_together
 from engagement.runtime.errors import UserError
 from engagement.runtime.files import write_json
@@ -25,7 +25,9 @@ def predict_to_file(
     `options` are those of `Predictor.predict`. With several models, a column names each row's.
     """
     for predictor in predictors.values():
-        predictor.check_options(list_videos(options.get("baseline", ())), options.get("reasons", 0))
+        predictor.check_options(
+            predictor.sources(options.get("baseline", ())), options.get("reasons", 0)
+        )
     is_csv, several = out.suffix.lower() == ".csv", len(predictors) > 1
     marks = ("end_s,label,face_rate", "end_s,score,face_rate") if is_csv else ('"face_rate":',)
     prepare_output(out, (".csv", ".json"), mark=marks)

@@ -8,38 +8,43 @@ from collections.abc import Iterable, Iterator
 from itertools import count
 from pathlib import Path
 
+from engagement.datasets.face_tables import toolkit_of
 from engagement.datasets.names import natural_key
 from engagement.datasets.tree import VIDEO_SUFFIXES
 from engagement.runtime.errors import UserError
 from engagement.runtime.files import keep_from_git
+from engagement.video.pictures import PICTURE_SUFFIXES
 
 HEAD_BYTES = 8192
 Paths = str | Path | Iterable[str | Path]
 
 
-def list_videos(given: Paths) -> list[Path]:
-    """Each file once, with folders searched to any depth."""
-    videos: dict[Path, Path] = {}
+def list_videos(given: Paths, *, pictures_are_frames: bool = False) -> list[Path]:
+    """Each source once, with folders searched to any depth.
+
+    A folder with no video gives its stills, or the folders that hold them if they are frames, or
+    else its OpenFace and py-feat tables.
+    """
+    sources: dict[Path, Path] = {}
     for path in map(Path, [given] if isinstance(given, str | Path) else given):
         found = [path]
         if path.is_dir():
             files = list(_files_below(path, set()))
-            found = [file for file in files if file.suffix.lower() in VIDEO_SUFFIXES]
-            others = Counter(
-                f.suffix or "with no suffix"
-                for f in files
-                if f.suffix.lower() not in VIDEO_SUFFIXES
+            used = (
+                [file for file in files if file.suffix.lower() in VIDEO_SUFFIXES]
+                or [file for file in files if file.suffix.lower() in PICTURE_SUFFIXES]
+                or list(filter(toolkit_of, files))
             )
-            if found and others:
-                counts = ", ".join(f"{count:,} {suffix}" for suffix, count in others.most_common())
-                warnings.warn(
-                    f"Files in {path} that are not videos were skipped: {counts}.", stacklevel=2
-                )
-            if not found:
+            if not used:
                 raise UserError(f"{path} holds no video ({' '.join(VIDEO_SUFFIXES)}).")
-        for video in found:
-            videos.setdefault(video.absolute(), video)
-    return list(videos.values())
+            if others := Counter(file.suffix or "with no suffix" for file in {*files} - {*used}):
+                counts = ", ".join(f"{count:,} {name}" for name, count in sorted(others.items()))
+                warnings.warn(f"Other files in {path} were skipped: {counts}.", stacklevel=2)
+            are_frames = pictures_are_frames and used[0].suffix.lower() in PICTURE_SUFFIXES
+            found = [file.parent if are_frames else file for file in used]
+        for source in found:
+            sources.setdefault(source.absolute(), source)
+    return list(sources.values())
 
 
 def _files_below(folder: Path, seen: set[Path]) -> Iterator[Path]:

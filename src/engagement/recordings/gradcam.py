@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from engagement.models.network import Network
+from engagement.recordings.files import printable_path
 from engagement.recordings.pictures import demo_notice, picture_file, save_sheet, shown_frames
 from engagement.recordings.predictor import Predictor
 from engagement.runtime.errors import UserError
@@ -38,7 +39,7 @@ def heat_maps(network: Network, clip: Tensor, target: int | None) -> tuple[np.nd
 
 
 def save_gradcam(
-    folder: Path, video: Path, predictors: Mapping[str, Predictor], class_name: str | None
+    folder: Path, footage: Footage, predictors: Mapping[str, Predictor], class_name: str | None
 ) -> Path:
     """One sheet: the first model's input, then a row of heat maps for each model."""
     rows: dict[str, list[np.ndarray]] = {}
@@ -49,15 +50,16 @@ def save_gradcam(
             raise UserError(f"{name} has no ResNet map. Choose a model such as models/refeip.")
         if class_name is not None and class_name not in classes:
             raise UserError(f"{name} has no class {class_name}. Choose from {', '.join(classes)}.")
-        *_, crops = stream.read(Footage(video))
+        *_, crops = stream.read(footage)
         target = None if class_name is None else classes.index(class_name)
         maps, target = heat_maps(network, predictor.tensors([crops])[0], target)
         shown = shown_frames(stream.frames)
         rows.setdefault("input", list(crops[shown]))
         rows[f"{name}\nclass {classes[target]}"] = [_overlay(crops[n], maps[n]) for n in shown]
     notice = demo_notice(any(each.model.trained_on.synthetic for each in predictors.values()))
-    sheet = picture_file(folder, video, "-gradcam")
-    save_sheet(sheet, video, f"Grad-CAM: {video.name}{notice}", rows)
+    video, part = footage.video, "".join(f"-{time_s:g}" for time_s in footage.interval_s or ())
+    sheet = picture_file(folder, video, f"{part}-gradcam")
+    save_sheet(sheet, video, f"Grad-CAM: {printable_path(video.name)}{part}{notice}", rows)
     return sheet
 
 

@@ -13,6 +13,8 @@ import pandas as pd
 import torch
 from torch import Tensor
 
+from engagement.datasets.clip import open_footage
+from engagement.datasets.hashes import hash_content
 from engagement.models.linear import LinearNetwork
 from engagement.models.network import as_inputs
 from engagement.models.saved import load_network, read_saved_model, reasons_for
@@ -20,10 +22,8 @@ from engagement.recordings.files import Paths, list_videos, printable_path
 from engagement.recordings.windows import Grid, scan_windows
 from engagement.runtime.devices import devices
 from engagement.runtime.errors import UserError
-from engagement.runtime.files import hash_file
 from engagement.runtime.progress import show_progress
 from engagement.streams.presence import MIN_FACE_RATE, watchers
-from engagement.video.footage import Footage
 
 # For a model that was trained on still pictures, which have no length.
 STILLS_WINDOW_S = 1.0
@@ -98,6 +98,10 @@ class Predictor:
         }
         return predict_together([self], video, **options)[0]
 
+    def sources(self, given: Paths) -> list[Path]:
+        """The files and folders to predict. Pictures are frames unless it was trained on stills."""
+        return list_videos(given, pictures_are_frames=self.model.span_s > 0)
+
     def tensors(self, inputs: list[np.ndarray]) -> list[Tensor]:
         """One window's streams as a batch of one."""
         return as_inputs(torch.from_numpy(values)[None].to(self.device) for values in inputs)
@@ -129,8 +133,8 @@ class Predictor:
 
     def _usual(self, video: Path, baseline: list[Path]) -> Tensor:
         """The mean summary (n,) of the windows of the other recordings."""
-        others = {hash_file(other): other for other in baseline}
-        others.pop(hash_file(video), None)
+        others = {hash_content(other): other for other in baseline}
+        others.pop(hash_content(video), None)
         for sha256 in others.keys() - self._baselines.keys():
             self._baselines[sha256] = _scan([self], others[sha256], None, False)[0].outputs
         if not (summaries := [row for sha256 in others for row in self._baselines[sha256]]):
@@ -203,7 +207,7 @@ def predict_together(
     """Each model's `predict`. Models of one dataset share one decoding, and any common streams."""
     if stride_s is not None and not 0 < stride_s < math.inf:
         raise UserError(f"The stride is {stride_s} s. Give a number of seconds above 0.")
-    others = list_videos(baseline)
+    others = predictors[0].sources(baseline)
     for predictor in predictors:
         predictor.check_options(others, reasons)
     scans = zip(predictors, _scan(predictors, Path(video), stride_s, whole), strict=True)
@@ -213,7 +217,7 @@ def predict_together(
 def _scan(
     predictors: Sequence[Predictor], video: Path, stride_s: float | None, whole: bool
 ) -> list[_Scan]:
-    footage = Footage(video)
+    footage = open_footage(video, frame_rate=predictors[0].model.frame_rate)
     span_s = float(footage.timeline.times_s[-1])
     if note := footage.timeline.note:
         warnings.warn(f"{printable_path(video)} {note}.", stacklevel=1)

@@ -11,7 +11,7 @@ from engagement.evaluation.report.page import render_page
 from engagement.evaluation.report.results import ModelResults, Results
 from engagement.evaluation.report.table import as_latex, as_markdown, comparison_tables
 from engagement.pipeline import paths
-from engagement.pipeline.outputs import read_facts, read_labelled_folds
+from engagement.pipeline.outputs import read_facts, read_labelled_folds, read_ratings
 from engagement.pipeline.params import Params
 from engagement.runtime.files import replace_folder, write_atomically
 from engagement.store.shards import ClipStore
@@ -20,6 +20,8 @@ from engagement.store.tables import read_table, write_table
 
 def coverage(params: Params) -> None:
     clips = read_labelled_folds().query("fold == 0")
+    if not (facts := read_facts()).targets[facts.target].classes:
+        clips["label"] = ""  # a score has no classes to group by
     tables = [
         face_coverage(name, ClipStore.open(paths.FACES / name), clips)
         for name, stream in params.read("streams", dict).items()
@@ -68,7 +70,7 @@ def read_results(models: list[str]) -> list[Results]:
             curves=read_table(paths.CURVES / f"{name}.csv", numbers=".*"),
             reasons=read_table(paths.REASONS / f"{name}.csv", numbers="weight"),
         )
-    ratings = read_table(paths.RATINGS)
+    ratings = read_ratings()
     return [
         Results(
             name,

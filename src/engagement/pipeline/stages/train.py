@@ -61,6 +61,7 @@ def train(params: Params, name: str) -> None:
             ordered=task.ordered,
             span_s=spans_s.median(),
             longest_span_s=videos.span_s.max(),
+            frame_rate=next(iter(videos.frame_rate.dropna()), None),
             streams=streams,
             shapes=reader.shapes(folds[0].train.clips[0]),
             network=model.network,
