@@ -35,6 +35,15 @@ def real_videos():
 
 
 @pytest.fixture(scope="session")
+def task_file():
+    """Face Landmarker's weights, which the tests never download."""
+    folder = os.environ.get("ENGAGEMENT_TEST_WEIGHTS")
+    if not folder:
+        pytest.skip("ENGAGEMENT_TEST_WEIGHTS does not name a folder of weights")
+    return Path(folder).resolve() / "face_landmarker.task"
+
+
+@pytest.fixture(scope="session")
 def shared_folder(tmp_path_factory):
     """One folder for all of pytest's worker processes."""
     base = tmp_path_factory.getbasetemp()

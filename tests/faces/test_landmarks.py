@@ -2,7 +2,6 @@ import os
 import subprocess
 import sys
 import zipfile
-from pathlib import Path
 
 import cv2
 import numpy as np
@@ -22,14 +21,6 @@ from tests.faces.scenes import HEIGHT, WIDTH, Head, draw, film
 CENTRAL = Head(WIDTH / 2, HEIGHT / 2, 130)
 LEFT, RIGHT = Head(150, 130, 90), Head(300, 140, 120, stranger=True)
 IRISES, NOSE_TIP = [468, 473], 1
-
-
-@pytest.fixture(scope="module")
-def task_file():
-    folder = os.environ.get("ENGAGEMENT_TEST_WEIGHTS")
-    if not folder:
-        pytest.skip("ENGAGEMENT_TEST_WEIGHTS does not name a folder of weights")
-    return Path(folder).resolve() / "face_landmarker.task"
 
 
 @pytest.fixture(scope="module")

@@ -1,5 +1,7 @@
 """The commands in the README and the tutorial run as written."""
 
+import json
+import os
 import re
 import shutil
 import sys
@@ -7,6 +9,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from ruamel.yaml import YAML
 
 import engagement
 from engagement.store.tables import read_table
@@ -21,21 +24,30 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (REPOSITORY / page).read_text(), re.DOTALL)
 
 
-def follow(page, folder, built, places):
-    """Run a page's commands from `folder`. Each new project is cut down, to take seconds."""
+def follow(page, folder, built, places, weights):
+    """Run a page's commands from `folder`. Each project is cut down, to take seconds."""
     text = "".join(blocks(page, "sh"))
     for written, real in places.items():
         text = text.replace(written, str(real))
     shell = Project(folder)
     for line in text.splitlines():
-        if line.startswith("cd "):
-            shell = Project(shell / line.removeprefix("cd "))
-            shell.set_params(SMALL)
-            models = shell.params()["models"]
-            shell.set_params({"models": {name: models[name] for name in ("vibed_lstm", "pooled")}})
-            shutil.copytree(built / "data/cache", shell / "data/cache")
+        is_new = line.startswith("cd ")
+        if is_new:
+            shell = Project((shell / line.removeprefix("cd ")).resolve())
+            shutil.copytree(built / "data/cache", shell / "data/cache", copy_function=os.link)
+            shutil.copy(weights, shell / "weights")
+            for sections in blocks(page, "yaml"):
+                shell.set_params(YAML().load(sections))
         elif not INSTALLING.match(line):
             shell.run("bash", "-c", line)
+        if is_new or line.startswith("engagement add"):
+            params = shell.params()
+            params["models"].pop("vibed_transformer", None)
+            shell.set_params({"models": params["models"]})
+            small = SMALL | {"streams.behaviour.frames": 3}
+            shell.set_params(
+                {k: v for k, v in small.items() if k.split(".")[1] in params[k.split(".")[0]]}
+            )
     return shell
 
 
@@ -45,17 +57,29 @@ def lecture(built, tmp_path):
     return write_video(tmp_path / "lecture.mp4", [*frames] * 4, fps=10)
 
 
-def test_the_readme(project, built, lecture):
+def test_the_readme(project, built, lecture, task_file):
     (project / ".venv").mkdir()
     (project / ".venv/bin").symlink_to(Path(sys.executable).parent)
     (project / ".venv/installed").touch()
-    places = {"/path/to/DAiSEE": (project / "data/raw").resolve(), "/path/to/lecture.mp4": lecture}
-    made = follow("README.md", project.folder, built, places)
+    shutil.copy(task_file, project / "weights")
+    dataset = (project / "data/raw").resolve()
+    places = {
+        "/path/to/DAiSEE": dataset,
+        "/path/to/videos": dataset,
+        "/path/to/lecture.mp4": lecture,
+    }
+    made = follow("README.md", project.folder, built, places, task_file)
     assert "vibed_lstm" in made.run("dvc", "metrics", "diff", "main").text
-    assert len(pd.read_csv(made / "lecture.csv")) > 3
+    assert pd.read_csv(project / "measured.csv").found.all()
+    windows = pd.read_csv(made / "../my-project/lecture.csv")
+    assert len(windows) > 3
+    assert windows.reason_1.notna().all()
+    assert windows.filter(like="weight").sum(axis=1).tolist() == pytest.approx(
+        windows.logit.tolist(), abs=1e-4
+    )
 
 
-def test_the_tutorial(built, lecture, tmp_path):
+def test_the_tutorial(built, lecture, tmp_path, task_file):
     clips = read_table(built / "data/index/videos.csv").merge(
         read_table(built / "data/index/labels.csv")
     )
@@ -72,11 +96,63 @@ def test_the_tutorial(built, lecture, tmp_path):
     clips[["file", "label", "subject"]].to_csv(tmp_path / "videos/labels.csv", index=False)
 
     places = {"/path/to/videos": tmp_path / "videos", "/path/to/lecture.mp4": lecture}
-    made = follow("docs/tutorial.md", tmp_path, built, places)
+    made = follow("docs/tutorial.md", tmp_path, built, places, task_file)
     assert (made / "timelines/lecture.png").exists()
     (code,) = blocks("docs/tutorial.md", "python")
     run = made.run("python", "-c", code.replace("/path/to/lecture.mp4", str(lecture)))
     assert re.search("high|low", run.text)
+
+
+def write_eaf(video, tiers):
+    """`tiers` has each rater's (start in ms, end in ms, label)."""
+    slots, body = "", ""
+    for tier, intervals in tiers.items():
+        body += f'<TIER TIER_ID="{tier}">'
+        for number, (*times_ms, label) in enumerate(intervals):
+            name = f"{tier}{number}"
+            for end, time_ms in enumerate(times_ms, 1):
+                slots += f'<TIME_SLOT TIME_SLOT_ID="{name}-{end}" TIME_VALUE="{time_ms}"/>'
+            body += (
+                f'<ANNOTATION><ALIGNABLE_ANNOTATION ANNOTATION_ID="{name}" TIME_SLOT_REF1="{name}-1" '
+                f'TIME_SLOT_REF2="{name}-2"><ANNOTATION_VALUE>{label}</ANNOTATION_VALUE>'
+                "</ALIGNABLE_ANNOTATION></ANNOTATION>"
+            )
+        body += "</TIER>"
+    video.with_suffix(".eaf").write_text(
+        f'<ANNOTATION_DOCUMENT><HEADER><MEDIA_DESCRIPTOR MEDIA_URL="file:///C:/{video.name}" '
+        f'MIME_TYPE="video/mp4"/></HEADER><TIME_ORDER>{slots}</TIME_ORDER>{body}'
+        "</ANNOTATION_DOCUMENT>"
+    )
+
+
+def test_the_recordings_tutorial(built, tmp_path, task_file):
+    clips = read_table(built / "data/index/videos.csv").merge(
+        read_table(built / "data/index/labels.csv")
+    )
+    for subject, own in list(clips.groupby("subject"))[3:]:
+        ends = own.sort_values("label").path.iloc[[0, -1]]
+        frames = [
+            frame
+            for path in ends
+            for frame in engagement.sample_frames(built / "data/raw" / path, 20)
+        ]
+        video = write_video(tmp_path / f"study/s{subject}_lesson1.mp4", frames, fps=2)
+        first = [(0, 10000, "low"), (10000, 20000, "high")]
+        second = [(0, 5200, "low"), (5200, 20000, "high")]
+        write_eaf(video, {"rater_a": first, "rater_b": second})
+
+    places = {"/path/to/study": tmp_path / "study"}
+    made = follow("docs/tutorial-recordings.md", tmp_path, built, places, task_file)
+    windows = pd.read_csv(made / "windows.csv")
+    assert set(zip(windows.start_s, windows.label, strict=True)) == {
+        (0, "low"),
+        (10, "high"),
+        (15, "high"),
+    }
+    assert json.loads((made / "metrics/behaviour.json").read_text())["clips_left_out"] == 5
+    page = (made / "results/report/report.html").read_text()
+    assert "Agreement with the raters" in page
+    assert "What drives behaviour" in page
 
 
 @pytest.mark.slow
