@@ -113,9 +113,9 @@ def write_eaf(video, tiers):
             for end, time_ms in enumerate(times_ms, 1):
                 slots += f'<TIME_SLOT TIME_SLOT_ID="{name}-{end}" TIME_VALUE="{time_ms}"/>'
             body += (
-                f'<ANNOTATION><ALIGNABLE_ANNOTATION ANNOTATION_ID="{name}" TIME_SLOT_REF1="{name}-1" '
-                f'TIME_SLOT_REF2="{name}-2"><ANNOTATION_VALUE>{label}</ANNOTATION_VALUE>'
-                "</ALIGNABLE_ANNOTATION></ANNOTATION>"
+                f'<ANNOTATION><ALIGNABLE_ANNOTATION ANNOTATION_ID="{name}" '
+                f'TIME_SLOT_REF1="{name}-1" TIME_SLOT_REF2="{name}-2">'
+                f"<ANNOTATION_VALUE>{label}</ANNOTATION_VALUE></ALIGNABLE_ANNOTATION></ANNOTATION>"
             )
         body += "</TIER>"
     video.with_suffix(".eaf").write_text(

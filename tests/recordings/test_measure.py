@@ -36,8 +36,8 @@ def _no_download(monkeypatch, tmp_path):
 
 
 @pytest.fixture
-def weights():
-    return os.environ.get("ENGAGEMENT_TEST_WEIGHTS") or pytest.skip("no ENGAGEMENT_TEST_WEIGHTS")
+def weights(task_file):
+    return task_file.parent
 
 
 @pytest.fixture

@@ -1,6 +1,5 @@
 """The behaviour encoder: its columns, its gaps, its copies, and what it must not reveal."""
 
-import os
 from pathlib import Path
 
 import numpy as np
@@ -22,8 +21,8 @@ RATES = [name for name in COLUMNS if name.endswith("_per_s")]
 
 
 @pytest.fixture(scope="module")
-def stream():
-    folder = os.environ.get("ENGAGEMENT_TEST_WEIGHTS") or pytest.skip("no ENGAGEMENT_TEST_WEIGHTS")
+def stream(task_file):
+    folder = task_file.parent
     return Stream(frames=8, crop="mtcnn", detector={}, encoder="behaviour").with_weights(
         Path(folder)
     )
