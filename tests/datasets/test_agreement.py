@@ -3,7 +3,7 @@ from itertools import permutations
 import numpy as np
 import pytest
 
-from engagement.datasets.agreement import krippendorff_alpha
+from engagement.datasets.labelling.agreement import krippendorff_alpha
 
 N = np.nan
 LEVELS = ("nominal", "ordinal", "interval")

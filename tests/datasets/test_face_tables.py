@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from engagement.datasets.face_tables import DEFAULT_COLUMNS, read_face_table, toolkit_of
+from engagement.datasets.sources.face_tables import DEFAULT_COLUMNS, read_face_table, toolkit_of
 from engagement.runtime.errors import UserError
 
 OPENFACE = "frame, face_id, timestamp, confidence, success, AU12_r \n"

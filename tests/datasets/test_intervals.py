@@ -8,7 +8,7 @@ import openpyxl
 import pytest
 
 from engagement.datasets.audit import describe_audit
-from engagement.datasets.times import TimeColumn
+from engagement.datasets.labelling.times import TimeColumn
 from engagement.runtime.errors import UserError
 from tests.datasets.support import column, index, left_out, write_table
 from tests.videos import write_numbered_video

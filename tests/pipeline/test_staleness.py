@@ -139,7 +139,7 @@ def test_an_edit_redoes_exactly_the_stages_that_can_run_it(project):
         "runtime/files.py": everything,
         "store/shards.py": everything,
         "video/decoding/display.py": everything,
-        "datasets/labels.py": dataset | report,
+        "datasets/labelling/labels.py": dataset | report,
         "faces/follow.py": each("faces", STREAMS) | models,
         "faces/mtcnn_networks.py": {"faces@face_crops", "train@refeip", "evaluate@refeip"},
         "streams/effects.py": each("features", STREAMS) | {"augment"} | models,

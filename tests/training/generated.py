@@ -8,7 +8,7 @@ import torch
 from engagement.models.task import Levels
 from engagement.store.shards import ClipName
 from engagement.streams.stream import ENCODERS
-from engagement.training.examples import Examples, Fold, Reader, Source
+from engagement.training.examples import Examples, Fold, Reader, StreamSource
 
 
 def levels(count=4):
@@ -26,7 +26,7 @@ def examples(numbers, labels, subjects=None):
 def fold_of(streams, labels, train, validation=None, subjects=None, device="cpu", encoders=()):
     """The first `train` rows of each stream train, and the next validate."""
     sources = [
-        Source(
+        StreamSource(
             {
                 ClipName(str(n)): hashlib.sha256(row.tobytes()).hexdigest()
                 for n, row in enumerate(rows)

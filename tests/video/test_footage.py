@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from PIL import ExifTags, Image
 
-from engagement.datasets import hashes
 from engagement.datasets.clip import Clip
+from engagement.datasets.sources import hashes
 from engagement.recordings.extraction import read_streams
 from engagement.store.cache import Cache, content_key
 from engagement.store.jobs import fill_cache

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from engagement.datasets.clip import Clip
-from engagement.datasets.hashes import hash_content
+from engagement.datasets.sources.hashes import hash_content
 from engagement.runtime.environment import worker_count
 from engagement.runtime.executor import map_unordered
 from engagement.runtime.progress import show_progress

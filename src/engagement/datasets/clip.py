@@ -5,9 +5,9 @@ from typing import Self
 
 from pydantic import BaseModel, Field
 
-from engagement.datasets.face_tables import toolkit_of
-from engagement.datasets.hashes import hash_content
-from engagement.datasets.table_footage import TableFootage
+from engagement.datasets.sources.face_tables import toolkit_of
+from engagement.datasets.sources.hashes import hash_content
+from engagement.datasets.sources.table_footage import TableFootage
 from engagement.runtime.errors import UserError
 from engagement.video.footage import Footage
 

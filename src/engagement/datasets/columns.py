@@ -3,10 +3,10 @@
 import re
 from collections.abc import Mapping
 
+from engagement.datasets.labelling.times import header_words
 from engagement.datasets.names import comparable, some
 from engagement.datasets.settings import Column, Columns
 from engagement.datasets.sheets import Row
-from engagement.datasets.times import header_words
 from engagement.runtime.errors import UserError
 
 Places = dict[str, int]  # each role's column, from 0

@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from dataclasses import replace
 from pathlib import PurePosixPath
 
-from engagement.datasets.labels import label_key
+from engagement.datasets.labelling.labels import label_key
 from engagement.datasets.listing import Entry
 from engagement.datasets.names import id_key, some, usual_spellings, without_decimals
 from engagement.runtime.errors import UserError

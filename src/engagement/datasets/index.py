@@ -8,7 +8,6 @@ import pandas as pd
 
 from engagement.datasets.audit import REASONS, Audit, LeftOut, count_clips
 from engagement.datasets.checks import VideoCheck
-from engagement.datasets.consensus import agreement
 from engagement.datasets.entries import (
     check_repeats,
     check_subjects,
@@ -28,16 +27,17 @@ from engagement.datasets.folds import (
     notes_on_classes,
     notes_on_splits,
 )
-from engagement.datasets.labels import notes_on_unused_labels
+from engagement.datasets.labelling.consensus import agreement
+from engagement.datasets.labelling.labels import notes_on_unused_labels
+from engagement.datasets.labelling.scales import Scale, check_variety, is_dropped
+from engagement.datasets.labelling.targets import label_windows
+from engagement.datasets.labelling.windows import make_windows
 from engagement.datasets.names import some
 from engagement.datasets.readers.daisee import CLIPS_BROKEN_IN_RELEASE
-from engagement.datasets.scales import Scale, check_variety, is_dropped
 from engagement.datasets.selection import check_losses, missing, unlisted, without_label
 from engagement.datasets.settings import DatasetSettings, SplitSettings
-from engagement.datasets.sources import describe_sources, match_face_tables
-from engagement.datasets.targets import label_windows
+from engagement.datasets.spans import describe_sources, match_face_tables
 from engagement.datasets.tree import Tree
-from engagement.datasets.windows import make_windows
 
 
 @dataclass(frozen=True)

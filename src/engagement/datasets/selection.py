@@ -1,7 +1,7 @@
 """The clips that are left out, and whether too many are lost."""
 
 from engagement.datasets.audit import LeftOut
-from engagement.datasets.consensus import Verdict
+from engagement.datasets.labelling.consensus import Verdict
 from engagement.datasets.listing import Entry
 from engagement.datasets.names import some
 from engagement.datasets.settings import DatasetSettings

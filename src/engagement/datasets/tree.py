@@ -13,10 +13,10 @@ from typing import Literal
 
 from engagement.datasets.annotations import is_annotation_file
 from engagement.datasets.columns import find_header
-from engagement.datasets.face_tables import toolkit_of
 from engagement.datasets.names import comparable, id_key, some, without_decimals
 from engagement.datasets.settings import Columns
 from engagement.datasets.sheets import read_sheets
+from engagement.datasets.sources.face_tables import toolkit_of
 from engagement.runtime.errors import UserError
 from engagement.video.pictures import PICTURE_SUFFIXES
 

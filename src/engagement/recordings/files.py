@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator
 from itertools import count
 from pathlib import Path
 
-from engagement.datasets.face_tables import toolkit_of
 from engagement.datasets.names import natural_key
+from engagement.datasets.sources.face_tables import toolkit_of
 from engagement.datasets.tree import VIDEO_SUFFIXES
 from engagement.runtime.errors import UserError
 from engagement.runtime.files import keep_from_git

@@ -14,7 +14,7 @@ import torch
 from torch import Tensor
 
 from engagement.datasets.clip import open_footage
-from engagement.datasets.hashes import hash_content
+from engagement.datasets.sources.hashes import hash_content
 from engagement.models.linear import LinearNetwork
 from engagement.models.network import as_inputs
 from engagement.models.saved import load_network, read_saved_model, reasons_for

@@ -63,7 +63,7 @@ class Grid:
         return [(block, slice(offset, None)), *rest]
 
     def starts_s(self, stride_s: float) -> list[float]:
-        """Window starts, snapped to this grid. A last window reaches the recording's end."""
+        """ModelInput starts, snapped to this grid. A last window reaches the recording's end."""
         if not self.last_start:
             return [0.0]
         stride = max(round(stride_s / self.step_s), 1)
@@ -83,7 +83,7 @@ class Rows:
 
 
 @dataclass(frozen=True)
-class Window:
+class ModelInput:
     """What one model sees."""
 
     inputs: list[np.ndarray] | None  # None without a face
@@ -95,7 +95,7 @@ def scan_windows(
     models: Sequence[Sequence[Stream]],
     grids: Mapping[Stream, Grid],
     starts_s: Sequence[float],
-) -> Iterator[list[Window]]:
+) -> Iterator[list[ModelInput]]:
     """For each start in turn, a window for each model, from one decoding of the recording.
 
     `grids` has every model's streams and their watchers. A stream that models share runs once.
@@ -115,7 +115,9 @@ def scan_windows(
         }
         rates = [face_rate(seen[each].found for each in watchers(streams)) for streams in models]
         yield [
-            Window([seen[each].values for each in streams] if rate >= MIN_FACE_RATE else None, rate)
+            ModelInput(
+                [seen[each].values for each in streams] if rate >= MIN_FACE_RATE else None, rate
+            )
             for streams, rate in zip(models, rates, strict=True)
         ]
 

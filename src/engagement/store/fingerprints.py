@@ -32,11 +32,7 @@ class Step(NamedTuple):
 
 STEPS = {
     "core": Step("", ""),  # also any new file that no other step claims
-    "decode": Step(
-        "video/ datasets/clip.py datasets/hashes.py "
-        "datasets/face_tables.py datasets/table_footage.py",
-        "core",
-    ),
+    "decode": Step("video/ datasets/clip.py datasets/sources/", "core"),
     "check": Step("datasets/checks.py", "decode"),
     "index": Step("datasets/ pipeline/stages/dataset.py", "check"),
     "demo": Step("datasets/demo.py", "index"),

@@ -67,7 +67,7 @@ def make_folds(table: pd.DataFrame, task: Task, copies: Sequence[Copy]) -> list[
 
 
 @dataclass(frozen=True)
-class Source:
+class StreamSource:
     """One stream: each clip's content key, and a function that reads its array."""
 
     keys: Mapping[ClipName, str]
@@ -79,7 +79,9 @@ class Source:
 class Reader:
     """Turns clips into a network's arguments, on the device."""
 
-    def __init__(self, sources: Sequence[Source], device: torch.device, keep_bytes: int) -> None:
+    def __init__(
+        self, sources: Sequence[StreamSource], device: torch.device, keep_bytes: int
+    ) -> None:
         """Up to `keep_bytes` of clips stay on the device after they are first read."""
         self.sources = sources
         self.device = device
@@ -87,7 +89,7 @@ class Reader:
         self._kept: dict[ClipName, list[Tensor]] = {}
 
     @classmethod
-    def on(cls, device: torch.device, sources: Sequence[Source]) -> "Reader":
+    def on(cls, device: torch.device, sources: Sequence[StreamSource]) -> "Reader":
         # On a CPU the operating system's file cache does the keeping.
         free = torch.cuda.mem_get_info(device)[0] if device.type == "cuda" else 0
         return cls(sources, device, int(free * RESIDENT_SHARE))

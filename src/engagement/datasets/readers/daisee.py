@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
 from engagement.datasets.columns import TARGET
-from engagement.datasets.labels import label_key
+from engagement.datasets.labelling.labels import label_key
 from engagement.datasets.listing import READERS, Entry, Listing, ReaderSettings
 from engagement.datasets.names import some, split_named
 from engagement.datasets.readers.table import LabelFile

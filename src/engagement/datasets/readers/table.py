@@ -13,7 +13,7 @@ from engagement.datasets.columns import (
     describe_columns,
     find_header,
 )
-from engagement.datasets.intervals import Intervals
+from engagement.datasets.labelling.intervals import Intervals
 from engagement.datasets.listing import READERS, Entry, Listing, ReaderSettings
 from engagement.datasets.names import comparable, id_key, is_blank, some, split_named
 from engagement.datasets.settings import SPLITS, Column, Columns, DatasetSettings

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from engagement.datasets.agreement import krippendorff_alpha
+from engagement.datasets.labelling.agreement import krippendorff_alpha
 from engagement.evaluation.report.results import Results
 
 WORST_ERRORS = 10

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from engagement.faces.landmarks.columns import BLENDSHAPES, COLUMNS, KEY_POINTS
 from engagement.faces.landmarks.geometry import CanonicalFace, gaze
-from engagement.faces.landmarks.networks import Network
+from engagement.faces.landmarks.networks import LiteNetwork
 from engagement.faces.landmarks.tracking import MeshTracker, box_of
 from engagement.faces.track import FaceTrack
 from engagement.runtime.errors import UserError
@@ -44,10 +44,10 @@ class FaceMeter:
         try:
             with zipfile.ZipFile(task_file) as task:
                 self._tracker = MeshTracker(
-                    Network(task.read("face_detector.tflite")),
-                    Network(task.read("face_landmarks_detector.tflite")),
+                    LiteNetwork(task.read("face_detector.tflite")),
+                    LiteNetwork(task.read("face_landmarks_detector.tflite")),
                 )
-                self._blendshapes = Network(task.read("face_blendshapes.tflite"))
+                self._blendshapes = LiteNetwork(task.read("face_blendshapes.tflite"))
                 geometry = task.read("geometry_pipeline_metadata_landmarks.binarypb")
                 self._canonical = CanonicalFace(geometry)
         except (*_UNREADABLE_ZIP, *_UNUSABLE_PART) as error:

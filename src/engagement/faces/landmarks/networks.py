@@ -16,7 +16,7 @@ _loading = threading.Lock()
 _announced = threading.Event()
 
 
-class Network:
+class LiteNetwork:
     """A TFLite model with one input. It must not be shared between threads."""
 
     def __init__(self, model: bytes) -> None:

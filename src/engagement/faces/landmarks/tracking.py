@@ -7,7 +7,7 @@ import numpy as np
 
 from engagement.faces.boxes import overlaps, sides
 from engagement.faces.landmarks.geometry import EYE_CORNERS
-from engagement.faces.landmarks.networks import Network
+from engagement.faces.landmarks.networks import LiteNetwork
 
 MESH_PX = 256
 MESH_CROP_SCALE = 1.5  # of the face's side
@@ -71,7 +71,7 @@ def box_of(mesh: np.ndarray) -> np.ndarray:
 class MeshTracker:
     """Fits meshes (478, 3) in pixels to uint8 (height, width, 3) RGB frames. None is no face."""
 
-    def __init__(self, detector: Network, mesher: Network) -> None:
+    def __init__(self, detector: LiteNetwork, mesher: LiteNetwork) -> None:
         self._detector = detector
         self._mesher = mesher
 

@@ -54,15 +54,15 @@ GROUPS: dict[str, dict[str, Sequence[str]]] = {
 }
 
 
-class BehaviourSettings(NetworkSettings):
+class BehaviourNetworkSettings(NetworkSettings):
     is_linear: ClassVar = True
 
 
-@NETWORKS.register("behaviour", BehaviourSettings)
+@NETWORKS.register("behaviour", BehaviourNetworkSettings)
 class BehaviourNetwork(LinearNetwork):
     """Any other stream, such as a backbone's or a table's, is a group of means and deviations."""
 
-    def __init__(self, settings: BehaviourSettings, shapes: Shapes, classes: int) -> None:
+    def __init__(self, settings: BehaviourNetworkSettings, shapes: Shapes, classes: int) -> None:
         # For each stream: a function, and the places of the columns that it takes.
         plans: list[list[tuple[Callable[[Tensor], Tensor], list[int] | slice]]] = []
         groups = []

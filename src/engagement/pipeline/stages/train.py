@@ -18,7 +18,7 @@ from engagement.store.jobs import fill_cache
 from engagement.store.shards import ClipName, ClipStore, read_description
 from engagement.store.tables import write_table
 from engagement.streams.stream import Stream
-from engagement.training.examples import Reader, Source, make_folds
+from engagement.training.examples import Reader, StreamSource, make_folds
 from engagement.training.model import train_members
 
 
@@ -100,14 +100,16 @@ def open_reader(params: Params, streams: dict[str, Stream], clips: set[ClipName]
     return Reader.on(torch.device(devices()[0]), sources)
 
 
-def _open_source(params: Params, name: str, stream: Stream, clips: set[ClipName]) -> Source:
+def _open_source(params: Params, name: str, stream: Stream, clips: set[ClipName]) -> StreamSource:
     store = ClipStore.open(folder := paths.FEATURES / name)
     jobs = encoding_jobs(params, name, stream) if stream.encoder.gives == "pixels" else {}
     if not clips <= store.keys.keys() or any(store.keys.get(c) != jobs[c].key for c in jobs):
         raise UserError(f"{folder} is out of date. Run `dvc repro` or `dvc pull`.")
     if not jobs:
-        return Source(store.keys, lambda clip: store[clip]["features"], name, stream.encoder)
+        return StreamSource(store.keys, lambda clip: store[clip]["features"], name, stream.encoder)
     # Crops live in the clip cache alone, and are made here if this machine lacks them.
     cache = Cache("crops")
     fill_cache(cache, [jobs[clip] for clip in sorted(clips)], f"crops@{name}", threads=True)
-    return Source(store.keys, lambda clip: cache.read_filled(store.keys[clip])["pixels"], name)
+    return StreamSource(
+        store.keys, lambda clip: cache.read_filled(store.keys[clip])["pixels"], name
+    )

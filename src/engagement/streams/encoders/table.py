@@ -5,8 +5,8 @@ from typing import ClassVar
 import numpy as np
 from pydantic import Field
 
-from engagement.datasets.face_tables import DEFAULT_COLUMNS, FaceTable, Toolkit
-from engagement.datasets.table_footage import TableFootage, read_table_once
+from engagement.datasets.sources.face_tables import DEFAULT_COLUMNS, FaceTable, Toolkit
+from engagement.datasets.sources.table_footage import TableFootage, read_table_once
 from engagement.runtime.errors import UserError
 from engagement.streams.stream import ENCODERS, Encoder, EncoderSettings, View
 from engagement.video.footage import Footage

@@ -4,11 +4,11 @@ from contextlib import suppress
 from dataclasses import replace
 
 from engagement.datasets.columns import DoubtfulColumnsError, Places, time_role
+from engagement.datasets.labelling.times import TimeColumn, header_words
 from engagement.datasets.listing import Entry
 from engagement.datasets.names import is_blank, some
 from engagement.datasets.settings import DatasetSettings
 from engagement.datasets.sheets import Row
-from engagement.datasets.times import TimeColumn, header_words
 from engagement.runtime.errors import UserError
 
 ALREADY_CUT = "If each file is already cut to its row, set dataset.intervals to false."

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, replace
 
-from engagement.datasets.consensus import Verdict, check_rule, decide
+from engagement.datasets.labelling.consensus import Verdict, check_rule, decide
+from engagement.datasets.labelling.scales import Scale, find_scale
+from engagement.datasets.labelling.windows import Window
 from engagement.datasets.listing import Entry
-from engagement.datasets.scales import Scale, find_scale
 from engagement.datasets.settings import DatasetSettings, LabelSettings
-from engagement.datasets.windows import Window
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engagement.datasets.labels import Classes, as_number, find_classes, label_key
+from engagement.datasets.labelling.labels import Classes, as_number, find_classes, label_key
 from engagement.datasets.listing import Entry
 from engagement.datasets.names import some
 from engagement.datasets.settings import LabelSettings

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from engagement.datasets.face_tables import FaceTable, read_face_table
+from engagement.datasets.sources.face_tables import FaceTable, read_face_table
 from engagement.runtime.errors import UserError
 from engagement.video.decoding.errors import VideoError
 from engagement.video.decoding.timeline import Timeline

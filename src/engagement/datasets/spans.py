@@ -7,14 +7,14 @@ import pandas as pd
 
 from engagement.datasets.checks import VideoCheck
 from engagement.datasets.clip import open_footage
-from engagement.datasets.hashes import hash_content
-from engagement.datasets.intervals import ALREADY_CUT
+from engagement.datasets.labelling.intervals import ALREADY_CUT
+from engagement.datasets.labelling.windows import Window
 from engagement.datasets.listing import Entry
 from engagement.datasets.names import some
 from engagement.datasets.settings import DatasetSettings
-from engagement.datasets.table_footage import read_table_once
+from engagement.datasets.sources.hashes import hash_content
+from engagement.datasets.sources.table_footage import read_table_once
 from engagement.datasets.tree import Tree
-from engagement.datasets.windows import Window
 from engagement.runtime.errors import UserError
 from engagement.video.footage import USUAL_FRAME_RATE
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
-from engagement.datasets.labels import label_key
+from engagement.datasets.labelling.labels import label_key
 from engagement.datasets.listing import Entry
 from engagement.datasets.settings import DatasetSettings
 from engagement.runtime.errors import UserError

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engagement.datasets.agreement import Level, krippendorff_alpha
-from engagement.datasets.labels import label_key
+from engagement.datasets.labelling.agreement import Level, krippendorff_alpha
+from engagement.datasets.labelling.labels import label_key
+from engagement.datasets.labelling.scales import Scale
+from engagement.datasets.labelling.windows import Window, covers
 from engagement.datasets.listing import Entry
-from engagement.datasets.scales import Scale
 from engagement.datasets.settings import DatasetSettings
-from engagement.datasets.windows import Window, covers
 from engagement.runtime.errors import UserError
 
 

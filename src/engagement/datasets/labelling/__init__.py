@@ -1,0 +1,1 @@
+"""From a table's rows to one label for each clip: times, raters, scales and targets."""

@@ -1,0 +1,1 @@
+"""A clip's source: its hash, and the tables of other toolkits that can stand in for a video."""
