@@ -20,6 +20,13 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    """One worker builds the shared project at once, while the other runs tests that need none."""
+    waiting = [item for item in items if "built" in item.fixturenames]
+    others = [item for item in items if "built" not in item.fixturenames]
+    items[:] = waiting[:1] + others + waiting[1:]
+
+
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gpu") and item.config.getoption("markexpr") != "gpu":
         pytest.skip("`make gpu` runs this")

@@ -11,7 +11,9 @@ from engagement.runtime.errors import UserError
 from engagement.store.tables import read_table
 
 VIDEO = '<MEDIA_DESCRIPTOR MEDIA_URL="file:///C:/My%20study/a%20b.mp4" TIME_ORIGIN="500"/>'
-BORIS = "Observation id,Source,Time offset (s),Media duration (s),Subject,Behavior,Start (s),Stop (s)\n"
+BORIS = (
+    "Observation id,Source,Time offset (s),Media duration (s),Subject,Behavior,Start (s),Stop (s)\n"
+)
 CARMA = (
     'Time of Rating,a; b; c\nMultimedia File,"a.mp4"\nLower Label,low\nUpper Label,high\n'
     "Minimum Value,-100\nMaximum Value,100\nNumber of Steps,9\nSecond,Rating\n%%%%%%,%%%%%%\n"

@@ -104,7 +104,7 @@ def test_without_subjects_every_table_warns(results):
     results = replace(results, audit=results.audit.model_copy(update={"has_subjects": False}))
     assert ["MAY BE TOO HIGH" in caption for _, caption in comparison_tables(results)] == [True] * 2
     page = render_page(results, pd.DataFrame(columns=["stream"]), {})
-    for section in re.split("<h[23]>", page[: page.index("Learning curves")])[1:]:
+    for section in re.split("<h[23]>", page[: page.index("<h2>Learning curves")])[1:]:
         assert "MAY BE TOO HIGH" in section
 
 

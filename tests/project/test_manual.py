@@ -24,6 +24,18 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (REPOSITORY / page).read_text(), re.DOTALL)
 
 
+def cut_down(project):
+    """Drop the two slowest models, and make the rest tiny."""
+    params = project.params()
+    models = {k: v for k, v in params["models"].items() if k not in ("vibed_transformer", "refeip")}
+    streams = {
+        name: params["streams"][name] for model in models.values() for name in model["streams"]
+    }
+    small = SMALL | {"streams.behaviour.frames": 3}
+    kept = {key: value for key, value in small.items() if key.split(".")[1] in models | streams}
+    project.set_params({"models": models, "streams": streams} | kept)
+
+
 def follow(page, folder, built, places, weights):
     """Run a page's commands from `folder`. Each project is cut down, to take seconds."""
     text = "".join(blocks(page, "sh"))
@@ -41,13 +53,7 @@ def follow(page, folder, built, places, weights):
         elif not INSTALLING.match(line):
             shell.run("bash", "-c", line)
         if is_new or line.startswith("engagement add"):
-            params = shell.params()
-            params["models"].pop("vibed_transformer", None)
-            shell.set_params({"models": params["models"]})
-            small = SMALL | {"streams.behaviour.frames": 3}
-            shell.set_params(
-                {k: v for k, v in small.items() if k.split(".")[1] in params[k.split(".")[0]]}
-            )
+            cut_down(shell)
     return shell
 
 
@@ -61,7 +67,8 @@ def test_the_readme(project, built, lecture, task_file):
     (project / ".venv").mkdir()
     (project / ".venv/bin").symlink_to(Path(sys.executable).parent)
     (project / ".venv/installed").touch()
-    shutil.copy(task_file, project / "weights")
+    (project / "data/cache/weights").mkdir()  # where a download is kept
+    shutil.copy(task_file, project / "data/cache/weights")
     dataset = (project / "data/raw").resolve()
     places = {
         "/path/to/DAiSEE": dataset,

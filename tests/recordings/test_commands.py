@@ -123,7 +123,7 @@ def test_audit_writes_a_manifest(built, tmp_path):
     run = Project(tmp_path).run("engagement", "audit", built / "data/raw", "--manifest", "m.csv")
     manifest = pd.read_csv(tmp_path / "m.csv")
     assert f"{CLIPS} usable clips" in run.text
-    assert list(manifest) == ["clip_id", "path", "subject", "split", "label"]
+    assert list(manifest) == ["clip_id", "path", "subject", "split", "label", "start_s", "end_s"]
     assert manifest.split.value_counts().to_dict() == {"train": 26, "validation": 8, "test": 8}
 
 

@@ -1,6 +1,7 @@
 """`measure`, and what `inspect` draws of the same measurements."""
 
 import os
+import re
 import weakref
 from pathlib import Path
 
@@ -178,9 +179,10 @@ def test_real_blinks_are_seen_at_the_default_rate(measure, real_videos):
     assert starts_s.tolist() == pytest.approx([2.3, 3.9, 17.1], abs=0.15)
 
 
-def test_a_note_on_the_video_is_printed(measure, real_videos, capsys):
-    measure(video := real_videos / "hard/crashed_recorder.mp4", rate_hz=1)
-    assert f"{video} {probe(video).note}.\n" in capsys.readouterr().out
+def test_a_note_on_the_video_is_given(measure, real_videos):
+    video = real_videos / "hard/crashed_recorder.mp4"
+    with pytest.warns(UserWarning, match=re.escape(f"{video} {probe(video).note}.")):
+        measure(video, rate_hz=1)
 
 
 def test_inspect_draws_the_gaze_of_a_behaviour_stream_alone(weights, monkeypatch):

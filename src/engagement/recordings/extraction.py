@@ -10,7 +10,7 @@ import h5py
 import numpy as np
 
 from engagement.datasets.clip import Clip
-from engagement.recordings.files import candidate_files, prepare_folder, video_mark
+from engagement.recordings.files import candidate_files, prepare_folder, video_mark, warn_of_note
 from engagement.runtime.environment import is_recomputing
 from engagement.runtime.errors import UserError
 from engagement.runtime.files import make_private_folder, write_atomically
@@ -19,7 +19,6 @@ from engagement.store.fingerprints import Code
 from engagement.store.jobs import Job, run_jobs
 from engagement.store.shards import open_hdf5
 from engagement.streams.stream import Stream
-from engagement.video.decoding.errors import VideoError
 from engagement.video.footage import Footage
 
 FORMAT_VERSION = 1
@@ -56,13 +55,13 @@ def extract_streams(videos: list[Path], folder: Path, streams: dict[str, Stream]
         else:
             pending[clip.video] = video, file
             jobs.append(job)
+    for stream in streams.values() if jobs else ():
+        stream.load_encoder()  # A fault here is no video's own, so it stops the batch.
     with closing(run_jobs(jobs, "extract", threads=True)) as results:
         for job, result in results:
             video, file = pending[job.clip.video]
-            if isinstance(result, VideoError):
+            if isinstance(result, UserError):
                 outcome.failed[video] = result
-            elif isinstance(result, UserError):
-                raise result
             else:
                 _write(file, job, result, streams)
                 outcome.computed[video] = file
@@ -73,6 +72,7 @@ def read_streams(footage: Footage, streams: dict[str, Stream]) -> Arrays:
     """Each stream's features, with its frame times and boxes in groups beside them."""
     all_times_s = np.unique(np.concatenate([stream.sample(footage) for stream in streams.values()]))
     display = footage.timeline.display
+    warn_of_note(footage)
     if len(all_times_s) * display.height * display.width * 3 <= MAX_HELD_BYTES:
         footage = next(footage.holding([all_times_s]))
     arrays: Arrays = {}

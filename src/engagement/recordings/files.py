@@ -13,6 +13,7 @@ from engagement.datasets.sources.face_tables import toolkit_of
 from engagement.datasets.tree import VIDEO_SUFFIXES
 from engagement.runtime.errors import UserError
 from engagement.runtime.files import keep_from_git
+from engagement.video.footage import Footage
 from engagement.video.pictures import PICTURE_SUFFIXES
 
 HEAD_BYTES = 8192
@@ -100,3 +101,9 @@ def prepare_folder(folder: Path) -> None:
 def printable_path(path: str | Path) -> str:
     """With any bytes that are not UTF-8 spelled out, so that it can be printed and stored."""
     return os.fsencode(path).decode(errors="backslashreplace")
+
+
+def warn_of_note(footage: Footage) -> None:
+    """Say what is unusual about a video that can be used, such as that it breaks off."""
+    if note := footage.timeline.note:
+        warnings.warn(f"{printable_path(footage.video)} {note}.", stacklevel=2)

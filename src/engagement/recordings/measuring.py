@@ -20,7 +20,7 @@ from engagement.faces.landmarks.columns import BLENDSHAPES, GAZE, POSE, POSITION
 from engagement.faces.people import Appearance
 from engagement.faces.search import thumbnail
 from engagement.faces.track import FaceTrack
-from engagement.recordings.files import prepare_output, printable_path
+from engagement.recordings.files import prepare_output, printable_path, warn_of_note
 from engagement.recordings.windows import MAX_BLOCKS_IN_FLIGHT
 from engagement.runtime.environment import worker_count
 from engagement.runtime.errors import UserError
@@ -87,8 +87,7 @@ def _threads() -> int:
 
 def _measure(stream: Stream, footage: Footage, rate_hz: float, pool: Executor) -> pd.DataFrame:
     timeline, name = footage.timeline, printable_path(footage.video)
-    if timeline.note:
-        print(f"{name} {timeline.note}.")
+    warn_of_note(footage)
     times_s = times_at_rate(timeline, rate_hz)
     frame_bytes = 3 * timeline.display.width * timeline.display.height
     block_frames = np.clip(BLOCK_BYTES // frame_bytes, 4, BLOCK_FRAMES)

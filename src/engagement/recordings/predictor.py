@@ -18,7 +18,7 @@ from engagement.datasets.sources.hashes import hash_content
 from engagement.models.linear import LinearNetwork
 from engagement.models.network import as_inputs
 from engagement.models.saved import load_network, read_saved_model, reasons_for
-from engagement.recordings.files import Paths, list_videos, printable_path
+from engagement.recordings.files import Paths, list_videos, printable_path, warn_of_note
 from engagement.recordings.windows import Grid, scan_windows
 from engagement.runtime.devices import devices
 from engagement.runtime.errors import UserError
@@ -219,8 +219,7 @@ def _scan(
 ) -> list[_Scan]:
     footage = open_footage(video, frame_rate=predictors[0].model.frame_rate)
     span_s = float(footage.timeline.times_s[-1])
-    if note := footage.timeline.note:
-        warnings.warn(f"{printable_path(video)} {note}.", stacklevel=1)
+    warn_of_note(footage)
     by_length = defaultdict(list)
     scans: dict[Predictor, _Scan] = {}
     for predictor in predictors:
