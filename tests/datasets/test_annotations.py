@@ -208,10 +208,11 @@ def test_a_tier_that_a_file_lacks_is_an_error(run):
 
 
 @pytest.mark.parametrize("typed", ["file,label\n", "file,start,end,label,rater\na,1,2,low,me\n"])
-def test_a_typed_table_is_neither_replaced_nor_taken_for_annotations(run, tmp_path, typed):
+def test_a_typed_table_is_neither_replaced_nor_taken_for_annotations(tmp_path, typed):
     (out := tmp_path / "out.csv").write_text(typed)
+    (tmp_path / "x.eaf").write_text(eaf(level=aligned("a", 0, 1, "high")))
     with pytest.raises(UserError, match="hoose another name"):
-        run({"x.eaf": eaf()})
+        import_annotations(tmp_path / "x.eaf", out)
     assert out.read_text() == typed
     assert not is_annotation_file(out)
 
@@ -260,7 +261,7 @@ def test_real_boris_versions_agree(real_videos, tmp_path):
         assert len({span.tier for span in spans}) == 3
     table = import_annotations(new, tmp_path / "out.csv", "No focal subject").table
     assert (table.file[3], table.start[3]) == ("video_test_25fps_360s.mp4", 47.805)
-    notes = import_annotations(old, tmp_path / "out.csv", "No focal subject").notes
+    notes = import_annotations(old, tmp_path / "old.csv", "No focal subject").notes
     assert "Skipped 3 after an observation's first video" in "".join(notes)
 
 

@@ -212,4 +212,4 @@ def test_annotation_files_lead_to_the_import_command(study, tmp_path):
     (tmp_path / "annotations.csv").write_text("Observation id,Behavior,Behavior type\n")
     with pytest.raises(UserError, match=r"a\.eaf, annotations\.csv\. Run `engagement import"):
         index(tmp_path)
-    assert "engagement import" in study([[0, 10, "x"], [10, 20, "y"]]).audit.notes[-1]
+    assert "engagement import" not in "".join(study([[0, 10, "x"], [10, 20, "y"]]).audit.notes)

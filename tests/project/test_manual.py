@@ -157,6 +157,8 @@ def test_the_recordings_tutorial(built, tmp_path, task_file):
         (15, "high"),
     }
     assert json.loads((made / "metrics/behaviour.json").read_text())["clips_left_out"] == 5
+    # So `predict` keeps to the raters' windows, although their last frames come 0.5 s earlier.
+    assert json.loads((made / "models/behaviour/model.json").read_text())["span_s"] == 5
     page = (made / "results/report/report.html").read_text()
     assert "Agreement with the raters" in page
     assert "What drives behaviour" in page

@@ -5,6 +5,7 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 
 import engagement
 from engagement.recordings.predictor import predict_together
@@ -44,6 +45,17 @@ def test_a_copied_model_gives_the_evaluate_stage_s_probabilities(
         (window,) = predictor.predict(built.video(f"{expected['clip_id']}.*")).to_dict("records")
         assert [window[p] for p in P] == pytest.approx([expected[p] for p in P], abs=1e-3)
         assert window["label"] == expected["predicted"]
+
+
+def test_a_model_of_movement_refuses_a_still_and_takes_a_folder_of_frames(built, tmp_path):
+    for number, frame in enumerate(
+        engagement.sample_frames(built.video(built.rows("Test")[0][0]), 4)
+    ):
+        Image.fromarray(frame).save(tmp_path / f"{number}.png")
+    predictor = engagement.Predictor(built / "models/pooled")
+    with pytest.raises(engagement.UserError, match=r"0\.png is a single picture"):
+        predictor.predict(tmp_path / "0.png")
+    assert predictor.predict(tmp_path).label.notna().tolist() == [True]
 
 
 def test_an_empty_room_gets_no_label(built, recording):

@@ -138,7 +138,10 @@ def index_dataset(
     notes += notes_on_subjects(labelled, dataset.subject_pattern)
     notes += notes_on_unused_labels(rows, dataset)
     notes += notes_on_classes(scale.classes, labels, folds)
-    notes += tree.notes_on_skipped({row.table for row in listing.clips} | set(tables.table))
+    notes += tree.notes_on_skipped(
+        {row.table for row in listing.clips} | set(tables.table),
+        imported=any(row.interval_s for row in rows),
+    )
     complete = lost <= CLIPS_BROKEN_IN_RELEASE
     if listing.official and not complete:
         notes.append(f"Unlike the official release: {lost:,} labelled clips are not usable.")

@@ -63,8 +63,8 @@ class Tree:
     def has_pictures(self) -> bool:
         return any(suffix in self.others for suffix in PICTURE_SUFFIXES)
 
-    def notes_on_skipped(self, used: Collection[str] = ()) -> list[str]:
-        """What is not read, given the tables that are."""
+    def notes_on_skipped(self, used: Collection[str] = (), *, imported: bool = False) -> list[str]:
+        """What is not read, given the tables that are, and whether they hold the annotations."""
         unread = (
             file for file in (*self.tables, *self.face_tables, *self.texts) if file not in used
         )
@@ -76,7 +76,7 @@ class Tree:
                 f"{some(texts, 3)} may hold labels, but .txt is not read. To use such a file, "
                 'save it as "CSV UTF-8", with a name that ends in .csv.'
             )
-        if self.annotations:
+        if self.annotations and not imported:
             notes.append(import_advice(self.annotations))
         return notes
 

@@ -56,7 +56,7 @@ class SavedModel(BaseModel, frozen=True):
     target: str | None = None
     classes: list[str]  # none for a continuous score
     ordered: bool
-    # From the first frame of the median training clip to its last.
+    # From the first frame of the median training clip to its last, or to its interval's end.
     span_s: float = Field(ge=0)
     # The same for the dataset's longest clip.
     longest_span_s: float = Field(ge=0)

@@ -26,7 +26,7 @@ def load_yaml(path: Path) -> Any:
             f"{path} is missing. Run this in a project's folder; `engagement init` makes one."
         ) from error
     except YAMLError as error:
-        raise UserError(f"{path} is not valid UTF-8 YAML: {error}") from error
+        raise UserError(f"{path} cannot be read as YAML: {error}") from error
 
 
 class Params:

@@ -5,10 +5,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from engagement.datasets.sources.hashes import hash_content
 from engagement.faces.track import FaceTrack
 from engagement.recordings.files import prepare_output, printable_path, video_mark
 from engagement.recordings.pictures import save_sheet, shown_frames
-from engagement.runtime.files import hash_file
 from engagement.streams.augmentation import AugmentSettings, draw_recipe
 from engagement.streams.stream import Stream, View
 from engagement.video.footage import Footage
@@ -25,7 +25,7 @@ def draw_streams(
 ) -> None:
     prepare_output(out, (".png",), video_mark(video))
     footage = Footage(video)
-    timeline, sha256 = footage.timeline, hash_file(video)
+    timeline, sha256 = footage.timeline, hash_content(video)
     recipes = [draw_recipe(kind, sha256, augment) for kind in dict.fromkeys(augment.kinds)]
     rows, augmented = {}, {}
     for name, stream in streams.items():

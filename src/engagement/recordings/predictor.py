@@ -98,6 +98,10 @@ class Predictor:
         }
         return predict_together([self], video, **options)[0]
 
+    @property
+    def reads_movement(self) -> bool:
+        return self.model.span_s > 0 and any(stream.frames > 1 for stream in self.streams)
+
     def sources(self, given: Paths) -> list[Path]:
         """The files and folders to predict. Pictures are frames unless it was trained on stills."""
         return list_videos(given, pictures_are_frames=self.model.span_s > 0)
@@ -223,6 +227,11 @@ def _scan(
     by_length = defaultdict(list)
     scans: dict[Predictor, _Scan] = {}
     for predictor in predictors:
+        if not span_s and predictor.reads_movement:
+            raise UserError(
+                f"{printable_path(video)} is a single picture, which {predictor.folder} would take "
+                "for a person who never moves. Give a video, or use a model trained on stills."
+            )
         by_length[predictor._window_s(span_s, stride_s, whole)].append(predictor)
     for window_s, alike in by_length.items():
         models = [predictor.streams for predictor in alike]

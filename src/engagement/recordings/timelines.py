@@ -34,6 +34,8 @@ def save_timeline(path: Path, video: Path, windows: pd.DataFrame, model: SavedMo
         else:
             ends = np.column_stack([windows.left, windows.left + windows.width]).ravel()
             top.plot(ends, windows.score.repeat(2))
+            # At least two deviations of the training scores either way, so that videos compare.
+            top.update_datalim([(0, model.members[0].calibrate(z)) for z in (-2, 2)])
             top.set(ylabel=f"Score: {model.target}")
         if len(empty := windows[windows["label" if model.classes else "score"].isna()]):
             shade = {"color": "0.9", "label": "No face", "transform": top.get_xaxis_transform()}

@@ -63,7 +63,7 @@ class Grid:
         return [(block, slice(offset, None)), *rest]
 
     def starts_s(self, stride_s: float) -> list[float]:
-        """ModelInput starts, snapped to this grid. A last window reaches the recording's end."""
+        """Window starts, snapped to this grid. A last window reaches the recording's end."""
         if not self.last_start:
             return [0.0]
         stride = max(round(stride_s / self.step_s), 1)

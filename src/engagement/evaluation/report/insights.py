@@ -18,7 +18,9 @@ def worst_errors(tests: pd.DataFrame, classes: list[str]) -> pd.DataFrame:
         tests = tests[tests.label != tests.predicted]
         measure = [row[f"p_{row['label']}"] for row in tests.to_dict("records")]
     else:
-        measure = abs(tests.label.astype(float) - tests.predicted.astype(float)).tolist()
+        scores = tests[["label", "predicted"]].astype(float)
+        measure = abs(scores.label - scores.predicted).tolist()
+        tests = tests.assign(**scores.map("{:.3f}".format))
     ranked = tests[["clip_id", "subject", "label", "predicted"]].assign(measure=measure)
     ranked = ranked.sort_values(["measure", "clip_id"], ascending=[bool(classes), True])
     return ranked.drop_duplicates("clip_id")[:WORST_ERRORS]

@@ -47,7 +47,8 @@ def train(params: Params, name: str) -> None:
     reader = open_reader(params, streams, clips)
     trained = table[table.split == "train"].drop_duplicates("clip_id")
     # Whatever the target, so that a dataset's models cut a recording into the same windows.
-    spans_s = videos.span_s[
+    # An interval counts with its whole length, so that those windows line up with the raters'.
+    spans_s = (videos.end_s - videos.start_s).fillna(videos.span_s)[
         videos.clip_id.isin(read_labelled_folds().query("split == 'train'").clip_id)
     ]
     plugins = Code.of(model.network, *streams.values()).plugins
@@ -59,7 +60,7 @@ def train(params: Params, name: str) -> None:
             target=target,
             classes=task.classes,
             ordered=task.ordered,
-            span_s=spans_s.median(),
+            span_s=round(spans_s.median(), 6),
             longest_span_s=videos.span_s.max(),
             frame_rate=next(iter(videos.frame_rate.dropna()), None),
             streams=streams,
