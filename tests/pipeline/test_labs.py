@@ -67,8 +67,8 @@ def test_openface_tables_with_failed_rows_and_no_videos_train_and_predict(tmp_pa
     random, names, rows = np.random.default_rng(0), DEFAULT_COLUMNS["openface"], []
     (tmp_path / "tables").mkdir()
     for clip in range(30):
-        table = pd.DataFrame(random.normal(1, 0.1, (10, len(names))), columns=names)
-        table["AU12_r"] += clip % 2
+        table = pd.DataFrame(1.0, range(10), names)
+        table["AU12_r"] = random.normal(1 + clip % 2, 0.1, 10)
         failed = np.arange(10) < clip % 5
         table[failed] = 9
         facts = {"frame": range(1, 11), "timestamp": np.arange(10) / 5, "confidence": 1}

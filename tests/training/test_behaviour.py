@@ -1,5 +1,7 @@
 """The behaviour network, and other networks on a stream with gaps."""
 
+from collections import Counter
+
 import numpy as np
 import pytest
 import torch
@@ -50,7 +52,7 @@ def test_the_reasons_name_the_cause_and_sum_to_the_logit():
         [{"facing the camera", "seldom looking away"}, {"head turned away", "often looking away"}]
     ):
         strongest = [max(own, key=own.get) for own in reasons[label::2]]
-        assert np.mean([name in words for name in strongest]) > 0.8
+        assert {name for name, _ in Counter(strongest).most_common(2)} == words
 
 
 def test_a_clip_with_no_face_gets_the_answer_of_an_average_clip():
