@@ -1,13 +1,15 @@
 # The first stage writes a fingerprint of each other stage's code, in data/code. So a stage runs
 # again when code that it can run has changed, and not otherwise.
 vars:
-  - .engagement.json:package # the pinned wheel's folder or, in the repository, src
+  # The pinned wheel's folder or, in the repository, src. `dvc exp show` fails
+  # if a variable has the same name as a dependency.
+  - .engagement.json:package_path
 
 stages:
   code:
     cmd: python -m stages.code
     deps:
-      - ${package}
+      - ${package_path}
       - plugins
       - stages/code.py
     params:

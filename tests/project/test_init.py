@@ -129,7 +129,7 @@ def test_a_project_with_its_own_source_becomes_thin_and_loses_no_edit(tmp_path, 
         {name: sha256 for name, sha256 in Project(own).hashes(".").items() if ".git/" not in name}
         for own in (tmp_path / "new", old)
     )
-    assert json.loads((old / ".engagement.json").read_text())["package"] == "package"
+    assert json.loads((old / ".engagement.json").read_text())["package_path"] == "package"
     assert upgraded == new
 
 

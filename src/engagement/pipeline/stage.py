@@ -74,7 +74,7 @@ class _Watch:
         def fill_in(text: str) -> str:
             text = text.replace("${key}", key).replace("${item.", f"${{streams.{key}.")
             text = text.replace(
-                "${package}", json.loads(Path(PROJECT_MARK).read_bytes())["package"]
+                "${package_path}", json.loads(Path(PROJECT_MARK).read_bytes())["package_path"]
             )
             return re.sub(r"\$\{(.+?)}", lambda name: str(self.params.look_up(name[1])), text)
 

@@ -66,7 +66,7 @@ def init(
     contents, had_source = project_files(), record.get("format_version") == 1
     if upgrade or not recorded:
         fingerprints = Code.of(*STEPS.keys() - {"commands"}).fingerprints
-        record = {"version": package_version(), "package": PIN, "fingerprints": fingerprints}
+        record = {"version": package_version(), "package_path": PIN, "fingerprints": fingerprints}
     else:
         contents = {name: contents[name] for name in contents if not name.startswith(f"{PIN}/")}
     hashes = {name: hashlib.sha256(content).hexdigest() for name, content in contents.items()}
@@ -152,7 +152,7 @@ def _read_record(folder: Path, *, upgrade: bool) -> dict[str, Any]:
         return {"files": {}}
     try:
         record: dict[str, Any] = json.loads(path.read_bytes())
-        if record.get("package") == "src":
+        if record.get("package_path") == "src":
             raise UserError(f"{folder} is the package's own repository. Choose another folder.")
         record["files"], format_version = dict(record["files"]), int(record["format_version"])
     except (ValueError, KeyError, TypeError, AttributeError) as error:

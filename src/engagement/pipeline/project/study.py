@@ -97,7 +97,7 @@ def _copy_project(folder: Path) -> None:
         "stages",
         "weights",
         PLUGINS,
-        json.loads(Path(PROJECT_MARK).read_bytes())["package"],
+        json.loads(Path(PROJECT_MARK).read_bytes())["package_path"],
     ):
         shutil.copytree(name, folder / name)
     for name in (".dvcignore", "dvc.yaml", PROJECT_MARK, *[LOCK.name] * LOCK.exists()):
