@@ -2,6 +2,7 @@
 
 import json
 import re
+from pathlib import Path
 
 import pandas as pd
 
@@ -33,12 +34,16 @@ def coverage(params: Params) -> None:
 
 
 def report(params: Params) -> None:
+    write_report(list(params.read("models", dict)), paths.REPORT)
+
+
+def write_report(models: list[str], out: Path) -> None:
     """A page and tables for each target. The first target's files have no suffix."""
-    targets = read_results(list(params.read("models", dict)))
+    targets = read_results(models)
     rates = read_table(paths.COVERAGE, numbers="clips|face_rate")
     words = ("-" + re.sub(r"\W+", "_", results.target) for results in targets[1:])
     endings = dict(zip([results.target for results in targets], ["", *words], strict=True))
-    with replace_folder(paths.REPORT) as folder:
+    with replace_folder(out) as folder:
         for results in targets:
             tables, ending = comparison_tables(results), endings[results.target]
             others = {name: f"report{own}.html" for name, own in endings.items() if own != ending}
@@ -51,7 +56,7 @@ def report(params: Params) -> None:
             for name, text in files.items():
                 write_atomically(folder / name, text.encode())
             print(f"{results.target}\n\n" * bool(others) + markdown)
-    print(f"The full report is {paths.REPORT.absolute() / 'report.html'}")
+    print(f"The full report is {out.absolute() / 'report.html'}")
 
 
 def read_results(models: list[str]) -> list[Results]:
