@@ -46,6 +46,15 @@ stages:
       - data/index/audit.json
       - data/index/checks
 
+  people:
+    cmd: python -m stages.people
+    deps:
+      - data/index/videos.csv
+      - stages/people.py
+      - data/code/people.json
+    outs:
+      - data/people
+
   sample:
     foreach: ${streams}
     do:
@@ -59,6 +68,7 @@ stages:
         - presets.${preset}.frames
         - streams.${key}.frames
       outs:
+        - data/people
         - data/samples/${key}
 
   faces:
@@ -67,6 +77,7 @@ stages:
       cmd: python -m stages.faces ${key}
       deps:
         - data/index/videos.csv
+        - data/people
         - data/samples/${key}
         - stages/faces.py
         - data/code/faces.${key}.json
@@ -113,6 +124,7 @@ stages:
       deps:
         - data/index/videos.csv
         - data/index/tables.csv
+        - data/people
         - data/samples/${key}
         - data/faces/${key}
         - data/augment/recipes.json
@@ -173,6 +185,7 @@ stages:
         - models/${key}
         - results/validation/${key}.csv
         - data/inputs/${key}.json
+        - data/people
         - data/index/labels.csv
         - data/index/folds.csv
         - data/index/dataset.json

@@ -1,4 +1,4 @@
-"""Follow one face through each clip's sampled frames."""
+"""Follow the chosen person's face through each clip's sampled frames."""
 
 from engagement.pipeline.stage import run_stage
 from engagement.pipeline.stages.streams import faces

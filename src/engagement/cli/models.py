@@ -12,8 +12,14 @@ from engagement.cli.app import Plugins, Videos, Weights, app, exit_if_any
 def predict(
     videos: Videos,
     model: Annotated[list[Path], Option(help="A model's folder. Repeat it for several models.")],
-    out: Annotated[Path, Option(help="A .csv or .json file, with a row per window.")],
+    out: Annotated[Path, Option(help="A .csv or .json file, with a row per person and window.")],
     plots: Annotated[Path | None, Option(help="A folder for a timeline of each video.")] = None,
+    summary: Annotated[
+        Path | None, Option(help="A .csv file, with a row per person and one for the class.")
+    ] = None,
+    annotate: Annotated[
+        Path | None, Option(help="A folder for a copy of each video with boxes and labels.")
+    ] = None,
     stride: Annotated[
         float | None, Option(min=0.001, help="Seconds between windows. [default: no overlap]")
     ] = None,
@@ -28,15 +34,16 @@ def predict(
     weights: Weights = None,
     plugins: Plugins = None,
 ) -> None:
-    """Label clips, or each window of a long recording."""
+    """Label everyone in clips, or in each window of a long recording."""
     from engagement.recordings.batch import predict_to_file
     from engagement.runtime.devices import set_up_torch
 
     set_up_torch(threads=1)  # the cores are busy with decoding and the backbone
-    options = {"stride_s": stride, "whole": whole, "baseline": baseline or [], "reasons": reasons}
+    options: dict[str, Any] = {"plots": plots, "summary": summary, "annotate": annotate}
+    options |= {"stride_s": stride, "whole": whole, "baseline": baseline or [], "reasons": reasons}
     predictors = _load(model, weights, plugins)
     listed = next(iter(predictors.values())).sources(videos)
-    exit_if_any(predict_to_file(predictors, listed, out, plots, **options))
+    exit_if_any(predict_to_file(predictors, listed, out, **options))
 
 
 @app.command()

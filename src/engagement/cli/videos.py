@@ -11,13 +11,13 @@ from engagement.cli.app import Videos, Weights, app, exit_if_any, say_which_sett
 @app.command()
 def measure(
     videos: Videos,
-    out: Annotated[Path, Option(help="A .csv file, with a row per frame that is measured.")],
+    out: Annotated[Path, Option(help="A .csv file, with a row per person and frame.")],
     rate: Annotated[
         float | None, Option(metavar="HZ", help="Frames to measure a second. [default: 15]")
     ] = None,
     weights: Weights = None,
 ) -> None:
-    """Write head pose, gaze and expression over time. It needs no project or labels."""
+    """Write everyone's head pose, gaze and expression. It needs no project or labels."""
     from engagement.recordings.files import list_videos
     from engagement.recordings.measuring import measure_videos
 
@@ -31,7 +31,7 @@ def inspect(
     out: Annotated[Path | None, Option(help="[default: results/pictures/<stem>.png]")] = None,
     weights: Weights = None,
 ) -> None:
-    """Draw the frames, boxes, crops and augmentations that the pipeline would see."""
+    """Draw the people, boxes, crops and augmentations that the pipeline would see."""
     from engagement.pipeline.commands import inspect
     from engagement.recordings.files import printable_path
 

@@ -33,6 +33,8 @@ class Clip(BaseModel, frozen=True):
     interval_s: tuple[float, float] | None = Field(None, exclude_if=_is_unset)
     frame_rate: float | None = Field(None, exclude_if=_is_unset)
     tables: dict[str, TableFile] = Field(default_factory=dict, exclude_if=_is_unset)
+    meant: tuple[float, ...] | None = Field(None, exclude=True)
+    """A box around the person whom the label is about. Only the choice of person reads it."""
 
     @classmethod
     def of(cls, video: Path) -> Self:

@@ -59,12 +59,12 @@ def check_repeats(clips: list[Entry], *, compare_splits: bool) -> None:
     """Rows about one clip must agree, unless their raters differ, and so must a file's splits."""
     first: dict[tuple[object, ...], tuple[str, str]] = {}
     for clip in (clip for clip in clips if clip.path):
-        rating = clip.path, clip.interval_s, clip.rater
-        remedy = "Delete or correct one of them, or tell them apart by start, end or rater."
+        rating = clip.path, clip.interval_s, clip.box, clip.rater
+        remedy = "Delete or correct one of them, or tell them apart by start, end, rater or a box."
         others = [(f"{name} labels", rating, label) for name, label in clip.others.items()]
         for what, scope, value in (
             ("labels", rating, clip.label),
-            ("subjects", rating[:2], clip.subject),
+            ("subjects", rating[:3], clip.subject),
             ("splits", rating[:1], clip.split if compare_splits else ""),
             *others,
         ):
@@ -79,10 +79,13 @@ def check_repeats(clips: list[Entry], *, compare_splits: bool) -> None:
 
 
 def window_id(recording_id: str, clip: Entry) -> str:
-    """With the interval in milliseconds, so that no other interval decides it."""
-    if not clip.interval_s:
-        return recording_id
-    return "{}@{:08.0f}-{:08.0f}".format(recording_id, *(1000 * s for s in clip.interval_s))
+    """With the interval in milliseconds and any box, so that no other row decides it."""
+    parts = [recording_id]
+    if clip.interval_s:
+        parts.append("{:08.0f}-{:08.0f}".format(*(1000 * s for s in clip.interval_s)))
+    if clip.box:
+        parts.append("_".join(map(str, clip.box)))
+    return "@".join(parts)
 
 
 def clip_ids(paths: list[str]) -> dict[str, str]:

@@ -44,7 +44,7 @@ from engagement.datasets.tree import Tree
 class Index:
     """The usable clips, sorted by clip_id. Paths are POSIX, and relative to the root."""
 
-    videos: pd.DataFrame  # clip_id, path, sha256, span_s; start_s, end_s and frame_rate, or NaN
+    videos: pd.DataFrame  # clip_id, path, sha256, span_s, start_s, end_s, frame_rate, box
     labels: pd.DataFrame  # clip_id, subject, label, label_<target>...; "" where unknown
     folds: pd.DataFrame  # fold (from 0), clip_id, split
     ratings: pd.DataFrame  # clip_id, rater, label
@@ -127,7 +127,11 @@ def index_dataset(
         by_path = assign_folds(found, groups, given, splits)
     check_filled(by_path, sources)
     # DAiSEE's labels are the benchmark as they stand, so its users have nothing to correct.
-    whole = {paths[name]: labels[name] for name, clip in clips.items() if not clip.interval_s}
+    whole = {
+        paths[name]: labels[name]
+        for name, clip in clips.items()
+        if not (clip.interval_s or clip.box)
+    }
     check_copies(copies, by_path, {} if listing.format == "daisee" else whole)
     folds = [{name: fold[paths[name]] for name in clips} for fold in by_path]
     videos, source_notes = describe_sources({n: windows[n] for n in clips}, checks, tree, dataset)

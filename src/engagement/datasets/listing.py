@@ -19,13 +19,15 @@ class Entry:
     interval_s: tuple[float, float] | None = None  # the start and the exclusive end
     cut_from_s: tuple[float, float] | None = None  # the range to which the file is said to be cut
     rater: str = ""
+    box: tuple[int, ...] | None = None  # around the person who is meant: left, top, right, bottom
     others: dict[str, str] = field(default_factory=dict, hash=False)  # other targets' labels
 
     @property
     def title(self) -> str:
         """Its name in the audit."""
         interval = " from {:.10g} to {:.10g} s".format(*self.interval_s) if self.interval_s else ""
-        return (self.path or self.name) + interval
+        place = " at {}, {}".format(*self.box) if self.box else ""
+        return (self.path or self.name) + interval + place
 
 
 @dataclass(frozen=True)

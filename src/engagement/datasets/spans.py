@@ -42,9 +42,11 @@ def describe_sources(
                 times_s = footage.whole.times_s
                 _check_inside(window, times_s[-1] + times_s[-1] / max(len(times_s) - 1, 1))
                 span_s = round(replace(footage, interval_s=interval_s).timeline.times_s[-1], 6)
-            rows.append((clip_id, path, check.sha256, span_s, *(interval_s or [None] * 2), rate))
+            times = span_s, *(interval_s or [None] * 2), rate
+            box = " ".join(map(str, window.entry.box or ()))
+            rows.append((clip_id, path, check.sha256, *times, box))
     numbers = ["span_s", "start_s", "end_s", "frame_rate"]
-    videos = pd.DataFrame(sorted(rows), columns=["clip_id", "path", "sha256", *numbers])
+    videos = pd.DataFrame(sorted(rows), columns=["clip_id", "path", "sha256", *numbers, "box"])
     note = f"The frames have no times, so {USUAL_FRAME_RATE:g} a second is assumed. If that is "
     notes = [f"{note}wrong, set dataset.frame_rate."] * guessed
     return videos.astype(dict.fromkeys(numbers, float)), notes

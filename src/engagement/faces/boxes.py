@@ -24,6 +24,11 @@ def squares(boxes: np.ndarray, scale: float = 1.0) -> np.ndarray:
     return np.concatenate([centres(boxes) - half_side, centres(boxes) + half_side], axis=-1)
 
 
+def holds(boxes: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """(...): whether each box has its point (..., 2) inside it. The arguments broadcast."""
+    return np.asarray(((points > boxes[..., :2]) & (points < boxes[..., 2:])).all(axis=-1))
+
+
 def overlaps(first: np.ndarray, second: np.ndarray, *, of_smaller: bool = False) -> np.ndarray:
     """Intersection over union, or over the smaller area. The arguments broadcast."""
     starts = np.maximum(first[..., :2], second[..., :2])

@@ -5,22 +5,20 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-import torch
-from torch.nn.functional import grid_sample
 
 from engagement.faces import mtcnn_networks
 from engagement.faces.boxes import extents, overlaps, squares
 from engagement.faces.detector import DETECTORS
 from engagement.faces.settings import MtcnnSettings
-from engagement.runtime.devices import use_full_float32
 
 WINDOW_PX = 12
 STRIDE_PX = 2
 PYRAMID_STEP = 0.709  # halves the area
 REFINE_PATCH_PX = 24
 OUTPUT_PATCH_PX = 48
-PATCHES_PER_BATCH = 256
+PATCHES_PER_BATCH = 32
 VERIFY_PROBABILITY = 0.95
+MID_GREY = 127.5
 
 
 @dataclass(frozen=True)
@@ -35,17 +33,15 @@ class Faces:
     """(faces, 5, 2): x and y of the eyes, the nose and the mouth's corners, each from the left."""
 
 
+@DETECTORS.register("mtcnn", MtcnnSettings)
 class MtcnnDetector:
-    """A `Detector` whose networks run on `device`. Arrays go in and come out on the CPU."""
+    """A `Detector` that runs on the CPU, since its calls are too small for a GPU."""
 
     def __init__(self, settings: MtcnnSettings, device: str = "cpu") -> None:
         self.settings = settings
-        self._device = device
-        if device != "cpu":
-            use_full_float32()  # so that the boxes are those of the CPU
-        self._proposal = mtcnn_networks.load_proposal_network().to(device)
-        self._refine = mtcnn_networks.load_refine_network().to(device)
-        self._output = mtcnn_networks.load_output_network().to(device)
+        self._proposal = mtcnn_networks.proposal_network()
+        self._refine = mtcnn_networks.refine_network()
+        self._output = mtcnn_networks.output_network()
 
     def detect(
         self, frames: Sequence[np.ndarray], min_side_px: float = 20, max_side_px: float = np.inf
@@ -53,11 +49,11 @@ class MtcnnDetector:
         """Search whole uint8 (height, width, 3) RGB frames, which may differ in size."""
         boxes = [self._propose(frame, min_side_px, max_side_px) for frame in frames]
         if any(map(len, boxes)):
-            outputs = self._judge(self._refine, REFINE_PATCH_PX, frames, boxes)
+            outputs = _judge(self._refine, REFINE_PATCH_PX, frames, boxes)
             boxes = list(map(self._keep_refined, boxes, outputs))
         if not any(map(len, boxes)):
             return [Faces(np.empty((0, 4)), np.empty(0), np.empty((0, 5, 2))) for _ in frames]
-        outputs = self._judge(self._output, OUTPUT_PATCH_PX, frames, boxes)
+        outputs = _judge(self._output, OUTPUT_PATCH_PX, frames, boxes)
         return list(map(self._keep_faces, boxes, outputs))
 
     def prepare(self, frame: np.ndarray) -> np.ndarray:
@@ -72,7 +68,7 @@ class MtcnnDetector:
         return self.detect([small], min_side_px / factor, max_side_px / factor)[0].boxes * factor
 
     def verify(self, image: np.ndarray, box: np.ndarray) -> bool:
-        (output,) = self._judge(self._output, OUTPUT_PATCH_PX, [image], [squares(box[None])])
+        (output,) = _judge(self._output, OUTPUT_PATCH_PX, [image], [squares(box[None])])
         return bool(output[0, -1] > VERIFY_PROBABILITY)
 
     def _propose(self, frame: np.ndarray, min_side_px: float, max_side_px: float) -> np.ndarray:
@@ -85,7 +81,7 @@ class MtcnnDetector:
             scale = WINDOW_PX / side_px
             level_size_px = (size_px * scale).astype(int).clip(min=WINDOW_PX)
             level = cv2.resize(pixels, level_size_px, interpolation=cv2.INTER_AREA)
-            output = self._proposal(self._normalise(level))[0].cpu().numpy()
+            (output,) = self._proposal(level[None])
             rows, columns = np.nonzero(output[-1] > self.settings.proposal_threshold)
             hits = output[:, rows, columns].T
             corners = np.stack([columns, rows], axis=1) * STRIDE_PX
@@ -112,42 +108,37 @@ class MtcnnDetector:
         kept = _suppress(boxes, output[:, -1], 0.7, of_smaller=True)
         return Faces(boxes[kept], output[kept, -1], landmarks[kept])
 
-    def _judge(
-        self,
-        network: mtcnn_networks.Stage,
-        patch_px: int,
-        frames: Sequence[np.ndarray],
-        boxes: list[np.ndarray],
-    ) -> list[np.ndarray]:
-        """The network's outputs (boxes, outputs) for each frame, from batches that span frames."""
-        patches = [self._patches(*pair, patch_px) for pair in zip(frames, boxes, strict=True)]
-        outputs = torch.cat(
-            [network(batch) for batch in torch.cat(patches).split(PATCHES_PER_BATCH)]
-        )
-        return [part.numpy() for part in outputs.cpu().split([len(each) for each in boxes])]
 
-    def _patches(self, frame: np.ndarray, boxes: np.ndarray, patch_px: int) -> torch.Tensor:
-        """(boxes, 3, patch_px, patch_px), as TensorFlow's `crop_and_resize` samples them."""
-        corners = boxes.reshape(-1, 2, 2) / frame.shape[1::-1] * 2 - 1
-        steps = np.linspace(corners[:, 0], corners[:, 1], patch_px, axis=1, dtype=np.float32)
-        x, y = torch.from_numpy(steps).to(self._device).unbind(2)
-        grid = torch.stack(torch.broadcast_tensors(x[:, None], y[:, :, None]), dim=3)
-        pixels = self._normalise(frame.astype(np.float32))
-        # One tall grid for all boxes: with a batch of grids, cuDNN copies the frame for each.
-        tall = grid_sample(pixels, grid.flatten(0, 1)[None], align_corners=True)[0]
-        inside = (grid.abs() <= 1).all(dim=3)
-        patches = tall.unflatten(1, (len(boxes), patch_px)).transpose(0, 1) * inside[:, None]
-        return patches.contiguous(memory_format=torch.channels_last)
-
-    def _normalise(self, pixels: np.ndarray) -> torch.Tensor:
-        """float32 (height, width, 3) in [0, 255] to (1, 3, height, width) on the device."""
-        return torch.from_numpy((pixels - 127.5) / 128).to(self._device)[None].permute(0, 3, 1, 2)
+def _judge(
+    network: mtcnn_networks.Network,
+    patch_px: int,
+    frames: Sequence[np.ndarray],
+    boxes: list[np.ndarray],
+) -> list[np.ndarray]:
+    """The network's outputs (boxes, outputs) for each frame, from batches that span frames."""
+    patches = np.concatenate(
+        [_patches(*pair, patch_px) for pair in zip(frames, boxes, strict=True)]
+    )
+    starts = range(0, len(patches), PATCHES_PER_BATCH)
+    outputs = np.concatenate([network(patches[at : at + PATCHES_PER_BATCH]) for at in starts])
+    return np.split(outputs[..., 0, 0], np.cumsum(list(map(len, boxes)))[:-1])
 
 
-@DETECTORS.register("mtcnn", MtcnnSettings)
-def _for_one_core(settings: MtcnnSettings, device: str) -> MtcnnDetector:
-    torch.set_num_threads(1)  # clips run side by side, one to a core
-    return MtcnnDetector(settings, device)
+def _patches(frame: np.ndarray, boxes: np.ndarray, patch_px: int) -> np.ndarray:
+    """float32 (boxes, patch_px, patch_px, 3), as TensorFlow's `crop_and_resize` samples them."""
+    size_px = np.array(frame.shape[1::-1])
+    corners = boxes.reshape(-1, 2, 2) * (size_px - 1) / size_px
+    steps = (corners[:, 1] - corners[:, 0]) / (patch_px - 1)
+    pixels, flags = frame.astype(np.float32), cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    patches = np.empty((len(boxes), patch_px, patch_px, 3), np.float32)
+    for patch, (left, top), (across, down) in zip(patches, corners[:, 0], steps, strict=True):
+        back = np.array([[across, 0, left], [0, down, top]])
+        cv2.warpAffine(pixels, back, (patch_px, patch_px), patch, flags, cv2.BORDER_REPLICATE)
+    if (corners < 0).any() or (corners > size_px - 1).any():
+        places = corners[:, :1] + steps[:, None] * np.arange(patch_px)[:, None]
+        is_outside = (places < 0) | (places > size_px - 1)
+        patches[is_outside[:, None, :, 0] | is_outside[:, :, None, 1]] = MID_GREY
+    return patches
 
 
 def _reduce(image: np.ndarray, max_factor: float) -> tuple[np.ndarray, int]:

@@ -1,67 +1,81 @@
-"""MTCNN's three networks (Zhang et al., 2016), with the weights of the `mtcnn` package (MIT)."""
+"""MTCNN's three networks (Zhang et al., 2016), with the weights of the `mtcnn` package (MIT).
 
+They are so small that a call's overhead decides their speed, so they run in ONNX Runtime.
+"""
+
+from collections.abc import Callable
+from functools import cache
 from importlib.metadata import distribution
+from typing import Any
 
-import joblib
-import torch
-from torch import Tensor, nn
+import numpy as np
 
+from engagement.runtime.onnx_runtime import open_session
 
-class Stage(nn.Module):
-    """A trunk with linear heads: box offsets, landmarks (O-Net only), then two class logits."""
+Network = Callable[[np.ndarray], np.ndarray]
+"""From float32 (batch, height, width, 3) RGB, 0 to 255, to (batch, outputs, rows, columns).
 
-    def __init__(self, trunk: list[nn.Module], heads: list[nn.Module]) -> None:
-        super().__init__()
-        self.trunk = nn.Sequential(*trunk)
-        self.heads = nn.ModuleList(heads)
-
-    def forward(self, pixels: Tensor) -> Tensor:
-        """(batch, 3, height, width) in [-1, 1] to (batch, outputs, ...), face probability last."""
-        features = self.trunk(pixels)
-        *regressions, logits = (head(features) for head in self.heads)
-        return torch.cat([*regressions, (logits[:, 1:] - logits[:, :1]).sigmoid()], dim=1)
+The outputs are four box offsets, ten landmark values for O-Net alone, and the face's probability.
+"""
 
 
-class _FlattenAsKeras(nn.Module):
-    """The dense weights expect features ordered by column, then row, then channel."""
-
-    def forward(self, features: Tensor) -> Tensor:
-        return features.permute(0, 3, 2, 1).flatten(1)
-
-
-def load_proposal_network() -> Stage:
-    """P-Net: 5 outputs for each 12×12 window of an image, at a stride of 2."""
-    trunk = [*_convolve(3, 10, 3, pool=2), *_convolve(10, 16, 3), *_convolve(16, 32, 3)]
-    return _load("pnet", Stage(trunk, [nn.Conv2d(32, 4, 1), nn.Conv2d(32, 2, 1)]))
+@cache
+def proposal_network() -> Network:
+    """P-Net: outputs for each 12×12 window of an image, at a stride of 2."""
+    return _load("pnet", pools=[2, 0, 0])
 
 
-def load_refine_network() -> Stage:
-    """R-Net: 5 outputs for a 24×24 patch."""
-    trunk = [*_convolve(3, 28, 3, pool=3), *_convolve(28, 48, 3, pool=3), *_convolve(48, 64, 2)]
-    trunk += [_FlattenAsKeras(), nn.Linear(576, 128), nn.PReLU(128)]
-    return _load("rnet", Stage(trunk, [nn.Linear(128, 4), nn.Linear(128, 2)]))
+@cache
+def refine_network() -> Network:
+    """R-Net: outputs for a 24×24 patch."""
+    return _load("rnet", pools=[3, 3, 0, 0])
 
 
-def load_output_network() -> Stage:
-    """O-Net: 15 outputs for a 48×48 patch."""
-    trunk = [*_convolve(3, 32, 3, pool=3), *_convolve(32, 64, 3, pool=3)]
-    trunk += [*_convolve(64, 64, 3, pool=2), *_convolve(64, 128, 2)]
-    trunk += [_FlattenAsKeras(), nn.Linear(1152, 256), nn.PReLU(256)]
-    return _load("onet", Stage(trunk, [nn.Linear(256, 4), nn.Linear(256, 10), nn.Linear(256, 2)]))
+@cache
+def output_network() -> Network:
+    """O-Net: outputs for a 48×48 patch."""
+    return _load("onet", pools=[3, 3, 2, 0, 0])
 
 
-def _convolve(inputs: int, outputs: int, kernel: int, pool: int | None = None) -> list[nn.Module]:
-    # At these sizes, rounding up is what Keras calls "same" padding.
-    pooling = [nn.MaxPool2d(pool, stride=2, ceil_mode=True)] if pool else []
-    return [nn.Conv2d(inputs, outputs, kernel), nn.PReLU(outputs), *pooling]
+def _load(name: str, pools: list[int]) -> Network:
+    """`pools` has the side of the pooling that follows each layer, or 0."""
+    import joblib
+    from onnx import TensorProto, helper, numpy_helper
 
-
-def _load(name: str, stage: Stage) -> Stage:
     # Importing the package would import TensorFlow.
     arrays = joblib.load(distribution("mtcnn").locate_file(f"mtcnn/assets/weights/{name}.lz4"))
-    from_keras_axes = {4: (3, 2, 0, 1), 2: (1, 0)}
-    stage.requires_grad_(False)
-    for parameter, array in zip(stage.parameters(), arrays, strict=True):
-        axes = from_keras_axes.get(parameter.ndim)
-        parameter.copy_(torch.from_numpy(array.transpose(axes) if axes else array.ravel()))
-    return stage.eval()
+    nodes: list[Any] = []
+    constants: list[Any] = []
+
+    def apply(operation: str, *inputs: str | np.ndarray, **attributes: Any) -> str:
+        names = []
+        for given in inputs:
+            if not isinstance(given, str):
+                constants.append(numpy_helper.from_array(given, f"constant{len(constants)}"))
+            names.append(given if isinstance(given, str) else constants[-1].name)
+        nodes.append(helper.make_node(operation, names, [f"value{len(nodes)}"], **attributes))
+        return str(nodes[-1].output[0])
+
+    pixels = apply("Transpose", "pixels", perm=[0, 3, 1, 2])
+    value = apply("Mul", apply("Sub", pixels, np.array(127.5, "f4")), np.array(1 / 128, "f4"))
+    for layer, pool in enumerate(pools):
+        weight, bias, slope = arrays[3 * layer : 3 * layer + 3]
+        if weight.ndim == 2:  # a dense layer, which reads 3×3 features by column, then row
+            weight = weight.reshape(3, 3, -1, len(bias)).swapaxes(0, 1)
+        value = apply("Conv", value, weight.transpose(3, 2, 0, 1), bias)
+        value = apply("PRelu", value, slope.reshape(-1, 1, 1))
+        if pool:  # At these sizes, rounding up is what Keras calls "same" padding.
+            value = apply("MaxPool", value, kernel_shape=[pool] * 2, strides=[2, 2], ceil_mode=1)
+    heads = arrays[3 * len(pools) :]
+    *regressions, logits = (
+        apply("Conv", value, weight.reshape(-1, len(bias)).T[..., None, None], bias)
+        for weight, bias in zip(heads[::2], heads[1::2], strict=True)
+    )
+    face = apply("Gather", apply("Softmax", logits, axis=1), np.array([1]), axis=1)
+    output = apply("Concat", *regressions, face, axis=1)
+    given = helper.make_tensor_value_info("pixels", TensorProto.FLOAT, [None, None, None, 3])
+    taken = helper.make_tensor_value_info(output, TensorProto.FLOAT, None)
+    graph = helper.make_graph(nodes, name, [given], [taken], constants)
+    model = helper.make_model_gen_version(graph, opset_imports=[helper.make_opsetid("", 17)])
+    session = open_session(model.SerializeToString())
+    return lambda batch: session.run(None, {"pixels": batch})[0]

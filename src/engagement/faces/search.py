@@ -23,9 +23,17 @@ class Reach(NamedTuple):
 TIGHT = Reach(window=1.4, size_ratio=1.25, shift=0.07)
 WIDE = Reach(window=1.9, size_ratio=1.45, shift=0.6)
 
+WORKING_SHORT_SIDE_PX = 540  # reached by a whole factor, which OpenCV reduces by fastest
 SMALLEST_FACE_PX = 20.0
 CELL_PX = 8  # averaging a cell removes sensor noise
 CHANGED_GREY_LEVELS = 12
+
+
+def working_size_px(frame: np.ndarray) -> tuple[int, int]:
+    """The width and height at which faces are searched for."""
+    height, width = frame.shape[:2]
+    factor = max(1, round(min(height, width) / WORKING_SHORT_SIDE_PX))
+    return width // factor, height // factor
 
 
 def thumbnail(image: np.ndarray, width: int, height: int) -> np.ndarray:

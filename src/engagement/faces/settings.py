@@ -1,4 +1,4 @@
-"""The settings of each face detector, which can be read without loading torch."""
+"""The settings of each face detector."""
 
 from typing import ClassVar
 
@@ -10,6 +10,8 @@ from engagement.runtime.registry import PartSettings
 class DetectorSettings(PartSettings):
     in_processes: ClassVar[bool] = False
     """Whether the detector spends so long in Python that threads would wait for each other."""
+    gives_squares: ClassVar[bool] = False
+    """Whether its boxes are square, as those that stand in for them must then be."""
     min_face_share: float = Field(default=0.05, gt=0, lt=1)
     """The smallest face searched for, as a share of the frame's shorter side."""
 
@@ -17,6 +19,7 @@ class DetectorSettings(PartSettings):
 class HaarSettings(DetectorSettings):
     """OpenCV's frontal-face cascade."""
 
+    gives_squares: ClassVar[bool] = True
     scale_factor: float = Field(default=1.1, ge=1.01, le=1.3)
     """The ratio between one searched face size and the next."""
     min_neighbours: int = Field(default=5, ge=1)

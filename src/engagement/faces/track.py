@@ -22,6 +22,10 @@ class FaceTrack:
         if self.found.ndim != 1 or self.boxes.shape != (len(self.found), 4):
             raise ValueError(f"boxes {self.boxes.shape} do not match found {self.found.shape}")
 
+    def moved(self, offset: np.ndarray) -> Self:
+        """With (4,) added to every box."""
+        return type(self)((self.boxes + offset).astype(np.float32), self.found)
+
     @classmethod
     def from_sightings(cls, boxes_by_frame: Mapping[int, np.ndarray], sizes_px: np.ndarray) -> Self:
         """Give each frame the nearest sighting's box (the earlier of two), or else all of itself.

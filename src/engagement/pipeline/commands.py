@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from engagement.pipeline import paths
 from engagement.pipeline.params import PARAMS, Params
 from engagement.pipeline.project.template import template_folder
-from engagement.recordings.files import Paths, list_videos, prepare_output
+from engagement.recordings.files import Paths, list_videos, output_file, prepare_output
 from engagement.runtime.environment import find_project, project_folder
 from engagement.runtime.errors import UserError
 from engagement.streams.reading import StoredFeatures
@@ -41,9 +41,13 @@ def audit(root: str | Path, *, manifest: str | Path | None = None) -> "Index":
     `manifest` is a CSV file for the usable clips: clip_id, path, subject, split, label, start_s
     and end_s.
     """
+    import pandas as pd
+
     from engagement.datasets.checks import check_videos
     from engagement.datasets.index import index_dataset
     from engagement.datasets.settings import DatasetSettings, SplitSettings
+    from engagement.pipeline.stages.people import choose_people, notes_on_people
+    from engagement.pipeline.stages.streams import clips_of
     from engagement.store.tables import write_table
 
     root = Path(root)
@@ -57,6 +61,8 @@ def audit(root: str | Path, *, manifest: str | Path | None = None) -> "Index":
     params = find_params()
     dataset, splits = params.read("dataset", DatasetSettings), params.read("splits", SplitSettings)
     index = index_dataset(root, dataset, splits, check_videos)
+    clips = clips_of(root, index.videos, pd.DataFrame())
+    index.audit.notes.extend(notes_on_people(clips, choose_people(clips), limit=len(clips)))
     if manifest:
         write_table(Path(manifest), index.manifest())
     return index
@@ -70,10 +76,12 @@ def inspect(
     A behaviour stream adds the mesh, the pose and the gaze. Only that needs `weights`.
     """
     from engagement.recordings.inspection import draw_streams
-    from engagement.recordings.pictures import picture_file
     from engagement.streams.augmentation import AugmentSettings
 
-    out, params = Path(out) if out else picture_file(paths.PICTURES, Path(video)), find_params()
+    out, params = (
+        Path(out) if out else output_file(paths.PICTURES, Path(video), ".png"),
+        find_params(),
+    )
     augment = params.read("augment", AugmentSettings)
     draw_streams(Path(video), out, params.streams(), augment, Path(weights) if weights else None)
     return out
@@ -86,7 +94,7 @@ def measure(
     rate_hz: float | None = None,
     weights: str | Path | None = None,
 ) -> "pd.DataFrame":
-    """A row of head pose, gaze and expression for each video and time, by default 15 a second.
+    """A row of head pose, gaze and expression for each person and time, by default 15 a second.
 
     `out` is a CSV file for the same table. A video that cannot be read is left out with a warning,
     unless none can be read.

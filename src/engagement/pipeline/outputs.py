@@ -42,7 +42,8 @@ def read_ratings() -> pd.DataFrame:
 def read_videos() -> pd.DataFrame:
     """A row for each clip: clip_id, path below the dataset's root, sha256, span_s.
 
-    Then come start_s, end_s and frame_rate, which are NaN where they do not apply.
+    Then come start_s, end_s and frame_rate, which are NaN where they do not apply, and box: the
+    left, top, right and bottom of the person who is meant, with spaces between, or else empty.
     """
     return read_table(paths.VIDEOS, numbers="span_s|start_s|end_s|frame_rate")
 

@@ -13,6 +13,7 @@ TABLES = Path("data/index/tables.csv")
 DATASET = Path("data/index/dataset.json")
 AUDIT = Path("data/index/audit.json")
 CHECKS = Path("data/index/checks")
+PEOPLE = Path("data/people")
 RECIPES = Path("data/augment/recipes.json")
 
 # One folder inside each of these for every stream.

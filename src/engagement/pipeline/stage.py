@@ -52,7 +52,7 @@ def code_of(params: Params, stage: str, key: str) -> Code:
         case "features":
             return Code.of("augment", params.stream(key).encoder)
         case "train" | "evaluate":
-            model, steps = params.model(key), ["train"] if stage == "train" else ["score", "haar"]
+            model, steps = params.model(key), ["train"] if stage == "train" else ["score"]
             return Code.of(*steps, model.network, *map(params.stream, model.streams))
         case "code":
             return Code.of(*STEPS)

@@ -2,6 +2,7 @@
 
 import io
 import os
+import warnings
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,7 +11,14 @@ import h5py
 import numpy as np
 
 from engagement.datasets.clip import Clip
-from engagement.recordings.files import candidate_files, prepare_folder, video_mark, warn_of_note
+from engagement.recordings.files import (
+    candidate_files,
+    prepare_folder,
+    printable_path,
+    video_mark,
+    warn_of_note,
+    warn_of_turn,
+)
 from engagement.runtime.environment import is_recomputing
 from engagement.runtime.errors import UserError
 from engagement.runtime.files import make_private_folder, write_atomically
@@ -18,12 +26,14 @@ from engagement.store.cache import Arrays, as_array
 from engagement.store.fingerprints import Code
 from engagement.store.jobs import Job, run_jobs
 from engagement.store.shards import open_hdf5
+from engagement.streams.people import choose_person, clip_looks_s
 from engagement.streams.stream import Stream
 from engagement.video.footage import Footage
+from engagement.video.sampling import times_on_screen
 
 FORMAT_VERSION = 1
-# Sixty frames of 720p fit. Past this, a video is decoded again for each use.
-MAX_HELD_BYTES = 200e6
+# A hundred frames of 720p fit. Past this, a video is decoded again for each use.
+MAX_HELD_BYTES = 300e6
 
 
 @dataclass
@@ -70,14 +80,23 @@ def extract_streams(videos: list[Path], folder: Path, streams: dict[str, Stream]
 
 def read_streams(footage: Footage, streams: dict[str, Stream]) -> Arrays:
     """Each stream's features, with its frame times and boxes in groups beside them."""
-    all_times_s = np.unique(np.concatenate([stream.sample(footage) for stream in streams.values()]))
+    wanted_s = [clip_looks_s(footage), *(stream.sample(footage) for stream in streams.values())]
+    all_times_s = np.unique(times_on_screen(footage.timeline, np.concatenate(wanted_s)))
     display = footage.timeline.display
     warn_of_note(footage)
     if len(all_times_s) * display.height * display.width * 3 <= MAX_HELD_BYTES:
         footage = next(footage.holding([all_times_s]))
-    arrays: Arrays = {}
+    choice = choose_person(footage)
+    warn_of_turn(footage, choice.turn_deg)
+    if choice.people > 1:
+        warnings.warn(
+            f"{printable_path(footage.video)} shows {choice.people} people, and the features are "
+            "those of the largest. `engagement measure` and `predict` follow everyone.",
+            stacklevel=2,
+        )
+    arrays: Arrays = {"person/scene": choice.person.scene} if choice.person.scene.any() else {}
     for name, stream in streams.items():
-        arrays[f"times_s/{name}"], track, arrays[name] = stream.read(footage)
+        arrays[f"times_s/{name}"], track, arrays[name] = stream.read(footage, choice.person)
         arrays[f"made_on/{name}"] = as_array(stream.load_encoder().made_on, 64)
         if track:
             arrays |= {f"boxes/{name}": track.boxes, f"found/{name}": track.found}

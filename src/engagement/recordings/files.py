@@ -63,6 +63,13 @@ def candidate_files(folder: Path, stem: str, suffix: str) -> Iterator[Path]:
     return (folder / f"{stem}{f'-{number}' if number > 1 else ''}{suffix}" for number in count(1))
 
 
+def output_file(folder: Path, video: Path, ending: str) -> Path:
+    """The video's stem with this ending, numbered until it is free or holds an earlier output."""
+    words, _, suffix = ending.rpartition(".")
+    names = candidate_files(folder, video.stem + words, f".{suffix}")
+    return next(file for file in names if may_replace(file, video_mark(video)))
+
+
 def video_mark(video: Path) -> str:
     """Stands for the video's place, in the files that are made from it."""
     return hashlib.sha256(os.fsencode(video.parent.resolve() / video.name)).hexdigest()
@@ -107,3 +114,13 @@ def warn_of_note(footage: Footage) -> None:
     """Say what is unusual about a video that can be used, such as that it breaks off."""
     if note := footage.timeline.note:
         warnings.warn(f"{printable_path(footage.video)} {note}.", stacklevel=2)
+
+
+def warn_of_turn(footage: Footage, turn_deg: int) -> None:
+    """Say so if a video seems to need this clockwise turn."""
+    if turn_deg:
+        warnings.warn(
+            f"{printable_path(footage.video)} shows a face only when it is turned {turn_deg} "
+            "degrees clockwise. Rotate the video, and run the command again.",
+            stacklevel=3,
+        )

@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 
 from engagement.models.network import Network
-from engagement.recordings.files import printable_path
-from engagement.recordings.pictures import demo_notice, picture_file, save_sheet, shown_frames
+from engagement.recordings.files import output_file, printable_path
+from engagement.recordings.pictures import demo_notice, save_sheet, shown_frames
 from engagement.recordings.predictor import Predictor
 from engagement.runtime.errors import UserError
 from engagement.video.footage import Footage
@@ -58,7 +58,7 @@ def save_gradcam(
         rows[f"{name}\nclass {classes[target]}"] = [_overlay(crops[n], maps[n]) for n in shown]
     notice = demo_notice(any(each.model.trained_on.synthetic for each in predictors.values()))
     video, part = footage.video, "".join(f"-{time_s:g}" for time_s in footage.interval_s or ())
-    sheet = picture_file(folder, video, f"{part}-gradcam")
+    sheet = output_file(folder, video, f"{part}-gradcam.png")
     save_sheet(sheet, video, f"Grad-CAM: {printable_path(video.name)}{part}{notice}", rows)
     return sheet
 

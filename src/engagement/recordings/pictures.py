@@ -1,27 +1,32 @@
-"""Naming and saving the pictures that commands draw, and laying frames out as a contact sheet."""
+"""Saving the pictures that commands draw, and laying frames out as a contact sheet."""
 
 import io
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import matplotlib as mpl
 import numpy as np
 from matplotlib.figure import Figure
 
-from engagement.recordings.files import candidate_files, may_replace, video_mark
+from engagement.recordings.files import video_mark
 from engagement.runtime.files import make_private_folder, write_atomically
+
+if TYPE_CHECKING:  # `inspect` needs no torch
+    from engagement.models.saved import SavedModel
 
 # Names of files and classes are text, even with a $ in them.
 PLAIN_TEXT: Any = {"text.parse_math": False}
 SHEET_COLUMNS = 8
 
 
-def picture_file(folder: Path, video: Path, ending: str = "") -> Path:
-    """A name that is free, or that holds this video's earlier picture."""
-    names = candidate_files(folder, video.stem + ending, ".png")
-    return next(file for file in names if may_replace(file, video_mark(video)))
+def class_colours(model: "SavedModel") -> np.ndarray:
+    """(classes, 4): red, green, blue and opacity, from 0 to 1."""
+    count = len(model.classes)
+    palette = mpl.colormaps["viridis" if model.ordered else "tab10" if count <= 10 else "turbo"]
+    is_gradient = model.ordered or count > 10
+    return np.asarray(palette(np.linspace(0, 0.95, count) if is_gradient else np.arange(count)))
 
 
 def demo_notice(synthetic: bool) -> str:
@@ -42,19 +47,28 @@ def shown_frames(count: int) -> np.ndarray:
 
 
 def save_sheet(
-    path: Path, video: Path, title: str, rows: Mapping[str, Sequence[np.ndarray]]
+    path: Path,
+    video: Path,
+    title: str,
+    rows: Mapping[str, Sequence[np.ndarray]],
+    *,
+    wide: Collection[str] = (),
 ) -> None:
     """A labelled row of uint8 RGB pictures for each entry."""
     columns = max(map(len, rows.values()))
-    heights = [min(row[0].shape[0] / row[0].shape[1], 1.5) for row in rows.values()]
+    # A row of few frames, as of a whole class, spreads them over the sheet's width.
+    spans = [columns // len(row) if label in wide else 1 for label, row in rows.items()]
+    shapes = [min(row[0].shape[0] / row[0].shape[1], 1.5) for row in rows.values()]
+    heights = np.multiply(shapes, spans)
     with mpl.rc_context(PLAIN_TEXT):
         figure = Figure((1.7 * columns + 1.8, 1.75 * sum(heights) + 0.7), layout="constrained")
         figure.suptitle(title)
-        grid = figure.subplots(len(rows), columns, squeeze=False, height_ratios=heights)
-        for axes, (label, pictures) in zip(grid, rows.items(), strict=True):
-            for axis in axes:
-                axis.set(xticks=[], yticks=[], frame_on=False)
-            for axis, picture in zip(axes, pictures, strict=False):
-                axis.imshow(picture)
-            axes[0].set_ylabel(label, rotation=0, ha="right", va="center")
+        grid = figure.add_gridspec(len(rows), columns, height_ratios=heights)
+        for row, ((label, pictures), span) in enumerate(zip(rows.items(), spans, strict=True)):
+            for column, picture in enumerate(pictures):
+                axes = figure.add_subplot(grid[row, column * span : (column + 1) * span])
+                axes.set(xticks=[], yticks=[], frame_on=False)
+                axes.imshow(picture)
+                if not column:
+                    axes.set_ylabel(label, rotation=0, ha="right", va="center")
         save_figure(figure, path, video)

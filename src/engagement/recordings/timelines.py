@@ -1,5 +1,6 @@
-"""Drawing a recording's predictions over time."""
+"""Drawing a recording's predictions over time: a row for each person, and one for the class."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 import matplotlib as mpl
@@ -8,59 +9,153 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator, MultipleLocator
 
 from engagement.models.saved import SavedModel
 from engagement.recordings.files import printable_path
-from engagement.recordings.pictures import PLAIN_TEXT, demo_notice, save_figure
+from engagement.recordings.pictures import PLAIN_TEXT, class_colours, demo_notice, save_figure
+from engagement.recordings.summaries import CLASS, answer_columns, class_mean, summarise
 
 SHORTEST_S = 0.1  # a video of one frame has no length
+COLUMNS = 800
+MAX_ROWS = 50
+# With more windows than this, each is too thin to see, and their noise hides the trend.
+MAX_UNSMOOTHED, SMOOTHED_SPANS = 120, 60
+TICK_STEPS_S = 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200
+NO_FACE = {"facecolor": "0.93"}
+STILL = {"facecolor": "white", "edgecolor": "0.6", "hatch": "////", "linewidth": 0}
 
 
-def save_timeline(path: Path, video: Path, windows: pd.DataFrame, model: SavedModel) -> None:
-    """The answer and the face rate of each window of one video."""
-    centres = ((windows.start_s + windows.end_s) / 2).to_numpy()
-    # Where windows overlap, each is drawn up to the midpoint between it and its neighbour.
-    midpoints = (centres[1:] + centres[:-1]) / 2
-    lefts = np.maximum(windows.start_s, np.r_[0, midpoints])
-    widths = np.minimum(windows.end_s, np.r_[midpoints, np.inf]) - lefts
-    windows = windows.assign(left=lefts, width=np.maximum(widths, SHORTEST_S * (len(windows) == 1)))
+def save_timeline(
+    path: Path,
+    video: Path,
+    windows: pd.DataFrame,
+    model: SavedModel,
+    thumbnails: Mapping[int, np.ndarray],
+) -> None:
+    """`windows` are one video's. `thumbnails` has a uint8 RGB picture for each person's number."""
+    summary = summarise(windows, model).set_index("person")
+    people = summary.drop(index=CLASS, errors="ignore")
+    shown = sorted(people.present.nlargest(MAX_ROWS).index)
+    painter, has_class = _Painter(windows, model), CLASS in summary.index
+    heights = [1.3, 0.55] * has_class + [max(2.6 / len(shown), 0.55)] * len(shown)
+    notes = [f"Smoothed over {_clock(painter.smoothing_s)} (minutes:seconds)."] * (
+        painter.smoothing_s > 0
+    )
+    notes += [f"The {MAX_ROWS} people seen most, of {len(people)}."] * (len(people) > MAX_ROWS)
+    title = "\n".join([printable_path(video.name), *notes]) + demo_notice(
+        model.trained_on.synthetic
+    )
     with mpl.rc_context(PLAIN_TEXT):
-        figure = Figure((11, 6), layout="constrained")
-        figure.suptitle(printable_path(video.name) + demo_notice(model.trained_on.synthetic))
-        heights = [3, 3, 1] if model.classes else [6, 1]
-        top, *middle, faces = figure.subplots(len(heights), sharex=True, height_ratios=heights)
-        if model.classes:
-            _draw_classes(top, middle[0], windows, model)
-        else:
-            ends = np.column_stack([windows.left, windows.left + windows.width]).ravel()
-            top.plot(ends, windows.score.repeat(2))
-            # At least two deviations of the training scores either way, so that videos compare.
-            top.update_datalim([(0, model.members[0].calibrate(z)) for z in (-2, 2)])
-            top.set(ylabel=f"Score: {model.target}")
-        if len(empty := windows[windows["label" if model.classes else "score"].isna()]):
-            shade = {"color": "0.9", "label": "No face", "transform": top.get_xaxis_transform()}
-            top.broken_barh(empty[["left", "width"]].to_numpy(), (0, 1), **shade)
-            top.legend(loc="upper left", bbox_to_anchor=(1, 1))
-        faces.bar(windows.left, windows.face_rate, windows.width, align="edge", color="grey")
-        faces.set(ylabel="Face rate", ylim=(0, 1), xlabel="Seconds")
-        faces.set_xlim(0, max(windows.end_s.max(), SHORTEST_S))
+        figure = Figure((12, sum(heights) + 1.7), layout="constrained")
+        figure.suptitle(title)
+        grid = figure.subplots(
+            len(heights),
+            3,
+            sharex="col",
+            squeeze=False,
+            height_ratios=heights,
+            width_ratios=[1, 17, 3.6],
+        )
+        for margin in (*grid[:, 0], *grid[:, 2]):
+            margin.set_axis_off()
+        if has_class:
+            together = class_mean(windows, model)
+            painter.answers(grid[0, 1], together, with_scale=True)
+            painter.headcount(grid[1, 1], together)
+            _write(grid[0, 0], "Class\nmean", bold=True)
+            _write(grid[1, 0], "People\npresent")
+            _write(grid[0, 2], _in_words(summary.loc[CLASS], model))
+        for (portrait, strip, words), number in zip(grid[-len(shown) :], shown, strict=True):
+            painter.answers(strip, windows[windows.person == number], with_scale=len(shown) < 4)
+            if number in thumbnails:
+                portrait.imshow(thumbnails[number])
+            _write(words, f"Person {number}: {_in_words(summary.loc[number], model)}")
+        painter.time_axis(grid[-1, 1])
+        figure.legend(*painter.keys(), loc="outside lower center", ncols=6, frameon=False)
         save_figure(figure, path, video)
 
 
-def _draw_classes(labels: Axes, shares: Axes, windows: pd.DataFrame, model: SavedModel) -> None:
-    count = len(model.classes)
-    palette = mpl.colormaps["viridis" if model.ordered else "tab10" if count <= 10 else "turbo"]
-    is_gradient = model.ordered or count > 10
-    colours = palette(np.linspace(0, 0.95, count) if is_gradient else np.arange(count))
-    stacked = np.zeros(len(windows))
-    for level, (name, colour) in enumerate(zip(model.classes, colours, strict=True)):
-        chosen = windows[windows.label == name]
-        labels.barh(level, chosen.width, 0.7, chosen.left, color=colour)
-        share = windows[f"p_{name}"].fillna(0).to_numpy()
-        shares.bar(windows.left, share, windows.width, stacked, align="edge", color=colour)
-        stacked = stacked + share
-    keys = [Patch(color=colour) for colour in colours]
-    shares.legend(keys[::-1], model.classes[::-1], loc="upper left", bbox_to_anchor=(1, 1))
-    labels.set_yticks(range(count), model.classes)
-    labels.set(ylabel="Label", ylim=(-0.6, count - 0.4))
-    shares.set(ylabel="Probability", ylim=(0, 1))
+class _Painter:
+    """Lays windows on even columns, each of which shows the window whose middle is nearest."""
+
+    def __init__(self, windows: pd.DataFrame, model: SavedModel) -> None:
+        self._model, self._end_s = model, max(float(windows.end_s.max()), SHORTEST_S)
+        self._edges_s = np.linspace(0, self._end_s, COLUMNS + 1)
+        starts_s, ends_s = np.unique(windows[["start_s", "end_s"]], axis=0).T
+        times_s, middles_s = (self._edges_s[1:] + self._edges_s[:-1]) / 2, (starts_s + ends_s) / 2
+        nearest = np.searchsorted((middles_s[1:] + middles_s[:-1]) / 2, times_s)
+        is_covered = abs(times_s - middles_s[nearest]) <= max(
+            (ends_s - starts_s).max() / 2, SHORTEST_S
+        )
+        self._starts_s, self._nearest = starts_s, np.where(is_covered, nearest, -1)
+        self._smoothed = (
+            len(starts_s) // SMOOTHED_SPANS | 1 if len(starts_s) > MAX_UNSMOOTHED else 1
+        )
+        self.smoothing_s = self._end_s * self._smoothed / len(starts_s) * (self._smoothed > 1)
+        # At least two deviations of the training scores either way, so that videos compare.
+        scores = [model.members[0].calibrate(z) for z in (-2, 2)] + list(windows.get("score", []))
+        self._limits = (0, 1) if model.classes else (np.nanmin(scores), np.nanmax(scores))
+
+    def answers(self, axes: Axes, rows: pd.DataFrame, *, with_scale: bool) -> None:
+        rows = rows.set_index("start_s").reindex(self._starts_s).reset_index(drop=True)
+        values = rows[answer_columns(self._model)]
+        values = values.rolling(self._smoothed, 1, center=True).mean().where(values.notna())
+        columns = values.reindex(self._nearest).to_numpy().T
+        axes.set(ylim=self._limits, **NO_FACE)
+        if self._model.classes:
+            tops = np.nan_to_num(columns).cumsum(axis=0)
+            for top, colour in zip(tops[::-1], class_colours(self._model)[::-1], strict=True):
+                axes.stairs(top, self._edges_s, fill=True, color=colour, antialiased=False)
+        else:
+            self._shade(axes, ~np.isnan(columns[0]), facecolor="white")
+            axes.stairs(columns[0], self._edges_s, baseline=None, linewidth=1.5)
+        if "status" in rows:
+            self._shade(axes, (rows.status.reindex(self._nearest) == "still").to_numpy(), **STILL)
+        if with_scale:
+            axes.set_ylabel(
+                "Probability" if self._model.classes else f"Score: {self._model.target}"
+            )
+        else:
+            axes.set_yticks([])
+
+    def headcount(self, axes: Axes, together: pd.DataFrame) -> None:
+        counts = together.present.reindex(self._nearest).fillna(0)
+        axes.stairs(counts, self._edges_s, fill=True, color="0.55")
+        axes.set_ylim(0, counts.max() * 1.1)
+        axes.yaxis.set_major_locator(MaxNLocator(3, integer=True))
+
+    def time_axis(self, axes: Axes) -> None:
+        step_s = next((s for s in TICK_STEPS_S if self._end_s / s <= 12), self._end_s // 12)
+        axes.xaxis.set_major_locator(MultipleLocator(step_s))
+        whole = step_s >= 60
+        axes.xaxis.set_major_formatter(lambda s, _: f"{s / 60:.0f}" if whole else _clock(s))
+        axes.set(xlim=(0, self._end_s), xlabel="Minutes" if whole else "Minutes and seconds")
+
+    def keys(self) -> tuple[list[Patch], list[str]]:
+        patches = [Patch(color=colour) for colour in class_colours(self._model)]
+        patches += [Patch(**NO_FACE), Patch(**STILL)]  # type: ignore[arg-type]
+        return patches, [*self._model.classes, "No face", "Still picture"]
+
+    def _shade(self, axes: Axes, where: np.ndarray, **style: object) -> None:
+        tops = np.where(where, self._limits[1], self._limits[0])
+        axes.stairs(tops, self._edges_s, baseline=self._limits[0], fill=True, **style)  # type: ignore[arg-type]
+
+
+def _clock(time_s: float) -> str:
+    return "{}:{:02}".format(*divmod(round(time_s), 60))
+
+
+def _in_words(summary: pd.Series, model: SavedModel) -> str:
+    if not summary.present:
+        return "a still picture" if summary.still else "no face"
+    if model.classes:
+        answer = f"{summary.label[:24]} ({summary[f'p_{summary.label}']:.2f}) on average"
+    else:
+        answer = f"{summary.score:.3g} on average"
+    return f"present {summary.present:.0%}\n{answer}"
+
+
+def _write(axes: Axes, text: str, *, bold: bool = False) -> None:
+    weight = "bold" if bold else "normal"
+    axes.text(0, 0.5, text, transform=axes.transAxes, va="center", fontsize=9, weight=weight)

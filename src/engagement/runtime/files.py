@@ -23,11 +23,17 @@ READ_ONLY = errno.EACCES, errno.EPERM, errno.EROFS
 
 
 def write_atomically(path: Path, *parts: bytes) -> None:
+    with replace_file(path) as partial, partial.open("wb") as file:
+        file.writelines(parts)
+
+
+@contextmanager
+def replace_file(path: Path) -> Iterator[Path]:
+    """Yield a name to write to, whose file takes the place of `path` once it is complete."""
     partial = path.with_name(f".{uuid.uuid4().hex}.partial")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with partial.open("wb") as file:
-            file.writelines(parts)
+        yield partial
         partial.replace(path)
     except OSError as error:
         if error.errno in READ_ONLY and path.is_relative_to(cache_folder()):

@@ -22,7 +22,9 @@ from engagement.runtime.files import make_private_folder, write_atomically
 
 Arrays = dict[str, np.ndarray]
 
-Kind = Literal["checks", "samples", "faces", "features", "crops", "backbones", "training", "sizes"]
+Kind = Literal[
+    "checks", "people", "samples", "faces", "features", "crops", "backbones", "training", "sizes"
+]
 CHECKSUM_BYTES = 16
 ENTRY_NAME = re.compile(r"[0-9a-f]{64}|\.[0-9a-f]{32}\.partial")
 

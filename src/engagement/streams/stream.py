@@ -1,12 +1,13 @@
 """A stream: the one way from a clip to an array over time.
 
-It samples frames, follows a face, makes pixels and encodes them. Each step has a record with only
-the settings that decide it, so the pipeline can cache the steps apart. `Stream` is all of them.
+It samples frames, follows the face of the clip's person, makes pixels and encodes them. Each step
+has a record with only the settings that decide it, so the pipeline can cache the steps apart.
+`Stream` is all of them.
 """
 
 import threading
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
@@ -16,6 +17,7 @@ from pydantic import BeforeValidator, Field, SerializeAsAny, model_validator
 from engagement.datasets.clip import Clip
 from engagement.faces.detector import DETECTORS, detector_for
 from engagement.faces.follow import follow_face
+from engagement.faces.person import Person
 from engagement.faces.settings import DetectorSettings
 from engagement.faces.track import FaceTrack
 from engagement.runtime.environment import cache_folder
@@ -28,6 +30,7 @@ from engagement.store.cache import Arrays, as_array, content_key
 from engagement.store.fingerprints import Code
 from engagement.store.jobs import Job
 from engagement.streams.effects import Recipe
+from engagement.streams.people import choose_person
 from engagement.streams.pixels import render_frames
 from engagement.video.footage import Footage
 from engagement.video.sampling import sample_times
@@ -95,6 +98,19 @@ class View:
     track: FaceTrack | None
     recipe: Recipe | None = None
 
+    def of(self, person: Person) -> "View":
+        """Only their scene, and in place of each frame that is hidden, the nearest that is not."""
+        frames = np.arange(len(self.times_s))
+        if len(shown := frames[~person.hidden(self.times_s)]):
+            frames = shown[np.searchsorted((shown[1:] + shown[:-1]) / 2, frames)]
+        track = self.track and FaceTrack(self.track.boxes[frames], self.track.found[frames])
+        return replace(
+            self,
+            footage=self.footage.within(person.scene),
+            times_s=self.times_s[frames],
+            track=track and track.moved(-person.offset),
+        )
+
     def pictures(self) -> Iterator[np.ndarray]:
         """uint8 (size, size, 3) RGB for each time: augmented, cropped and resized."""
         frames, boxes = self.footage.frames(self.times_s), self.track.boxes if self.track else None
@@ -119,14 +135,19 @@ class Following(Settings):
         Annotated[SerializeAsAny[DetectorSettings], BeforeValidator(DETECTORS.parse)] | None
     ) = None
 
-    def follow(self, footage: Footage, times_s: np.ndarray) -> FaceTrack | None:
+    def follow(
+        self, footage: Footage, times_s: np.ndarray, person: Person | None = None
+    ) -> FaceTrack | None:
+        """The person's face, in pixels of the whole frame. By default it is the clip's person."""
         if not self.detector:
             return None
-        return follow_face(footage.frames(times_s), detector_for(self.detector))
+        person = person or choose_person(footage).person
+        frames, detector = footage.within(person.scene).frames(times_s), detector_for(self.detector)
+        return follow_face(frames, detector, person.guide(times_s)).moved(person.offset)
 
-    def following_job(self, clip: Clip, times_s: np.ndarray) -> Job:
+    def following_job(self, clip: Clip, times_s: np.ndarray, person: Person) -> Job:
         step = Following(detector=self.detector)
-        return Job(_follow, Code.of("follow", step), clip.with_table(None), (step, times_s))
+        return Job(_follow, Code.of("follow", step), clip.with_table(None), (step, times_s, person))
 
 
 class Encoding(Settings):
@@ -164,9 +185,11 @@ class Encoding(Settings):
         times_s: np.ndarray,
         track: FaceTrack | None,
         recipe: Recipe | None = None,
+        person: Person | None = None,
     ) -> np.ndarray:
         """float16 (frames, width) features, or uint8 (frames, size, size, 3) pixels."""
-        values = np.asarray(self.load_encoder().encode(View(self, footage, times_s, track, recipe)))
+        view = View(self, footage, times_s, track, recipe)
+        values = np.asarray(self.load_encoder().encode(view.of(person) if person else view))
         if self.encoder.gives == "pixels":
             return values
         known = np.nan_to_num(values, posinf=np.inf) if self.encoder.has_gaps else values
@@ -177,14 +200,25 @@ class Encoding(Settings):
                 f"gave an array of shape {values.shape}. It must give a row for each frame, of "
                 "finite numbers that float16 can hold. Check its settings and its weights."
             )
-        return values.astype(np.float16)
+        values = values.astype(np.float16)
+        if person and self.encoder.has_gaps:
+            values[person.hidden(times_s)] = [0] + [np.nan] * (values.shape[1] - 1)
+        return values
 
     def encoding_job(
-        self, clip: Clip, times_s: np.ndarray, track: FaceTrack | None, recipe: Recipe | None
+        self,
+        clip: Clip,
+        times_s: np.ndarray,
+        track: FaceTrack | None,
+        recipe: Recipe | None,
+        person: Person,
     ) -> Job:
         step = Encoding(**{name: getattr(self, name) for name in Encoding.model_fields})
         clip = clip.with_table(self.encoder.reads_table)
-        return Job(_encode, Code.of("pixels", self.encoder), clip, (step, times_s, track, recipe))
+        # For most clips the person changes no pixel, and then has no part in the key.
+        narrows = person.scene.any() or person.hidden(times_s).any()
+        arguments = step, times_s, track, recipe, *[person] * bool(narrows)
+        return Job(_encode, Code.of("pixels", self.encoder), clip, arguments)
 
 
 class Stream(Encoding, Following, Sampling):
@@ -212,19 +246,21 @@ class Stream(Encoding, Following, Sampling):
             raise ValueError("margin needs a face crop")
         return given
 
-    def read(self, footage: Footage) -> tuple[np.ndarray, FaceTrack | None, np.ndarray]:
+    def read(
+        self, footage: Footage, person: Person | None = None
+    ) -> tuple[np.ndarray, FaceTrack | None, np.ndarray]:
         """Every step on a whole clip: the times, the track and the values."""
-        times_s = self.sample(footage)
-        track = self.follow(footage, times_s)
-        return times_s, track, self.encode(footage, times_s, track)
+        times_s, person = self.sample(footage), person or choose_person(footage).person
+        track = self.follow(footage, times_s, person)
+        return times_s, track, self.encode(footage, times_s, track, None, person)
 
 
 def _sample(footage: Footage, step: Sampling) -> Arrays:
     return {"times_s": step.sample(footage)}
 
 
-def _follow(footage: Footage, step: Following, times_s: np.ndarray) -> Arrays:
-    return vars(step.follow(footage, times_s))
+def _follow(footage: Footage, step: Following, *arguments: Any) -> Arrays:
+    return vars(step.follow(footage, *arguments))
 
 
 def _encode(footage: Footage, step: Encoding, *arguments: Any) -> Arrays:

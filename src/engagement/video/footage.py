@@ -39,6 +39,8 @@ class Footage:
     """Frames a second, for a source that has no times of its own."""
     tables: dict[str, Path] = field(default_factory=dict)
     """The files in which other toolkits describe the recording's face, by toolkit."""
+    region: tuple[int, ...] | None = None
+    """The left, top, right and bottom of the part of each frame that is shown."""
 
     @property
     def whole(self) -> Timeline:
@@ -48,11 +50,25 @@ class Footage:
 
     @property
     def timeline(self) -> Timeline:
+        whole = self.whole
+        if self.region:
+            left, top, right, bottom = self.region
+            whole = replace(
+                whole, display=replace(whole.display, width=right - left, height=bottom - top)
+            )
         if not self.interval_s:
-            return self.whole
+            return whole
         shown, origin_s = self._shown(*self.interval_s)
-        times_s = np.maximum(self.whole.times_s[shown] - origin_s, 0)
-        return replace(self.whole, times_s=times_s, frame_packets=self.whole.frame_packets[shown])
+        times_s = np.maximum(whole.times_s[shown] - origin_s, 0)
+        return replace(whole, times_s=times_s, frame_packets=whole.frame_packets[shown])
+
+    def within(self, box: np.ndarray) -> "Footage":
+        """Only the part of the frames in an int box (4,). A box of zeros stands for all of them."""
+        return (
+            replace(self, region=tuple(box.tolist()), known_timeline=self.whole)
+            if box.any()
+            else self
+        )
 
     def whole_times_s(self, times_s: np.ndarray) -> np.ndarray:
         """The recording's own timestamp for the frame on screen at each time."""
@@ -61,14 +77,13 @@ class Footage:
 
     def frames(self, times_s: np.ndarray) -> Iterator[np.ndarray]:
         """As `read_frames`."""
-        if self.held:
-            return (self.held[number] for number in self.timeline.frames_at(times_s))
-        return self._read(self.whole_times_s(times_s) if self.interval_s else times_s)
+        frames = self._whole_frames(times_s)
+        return _cropped(frames, self.region) if self.region else frames
 
     def holding(self, blocks_s: list[np.ndarray]) -> Iterator["Footage"]:
         """For each block of times in turn, footage with its frames in memory. Decodes once."""
         blocks = [np.unique(self.timeline.frames_at(times_s)) for times_s in blocks_s]
-        decoded = self.frames(self.timeline.times_s[np.concatenate(blocks)])
+        decoded = self._whole_frames(self.timeline.times_s[np.concatenate(blocks)])
         for numbers in blocks:
             yield replace(self, held=dict(zip(numbers, decoded, strict=False)))
 
@@ -84,6 +99,11 @@ class Footage:
     @property
     def _has_pictures(self) -> bool:
         return self.video.suffix.lower() in PICTURE_SUFFIXES or self.video.is_dir()
+
+    def _whole_frames(self, times_s: np.ndarray) -> Iterator[np.ndarray]:
+        if self.held:
+            return (self.held[number] for number in self.timeline.frames_at(times_s))
+        return self._read(self.whole_times_s(times_s) if self.interval_s else times_s)
 
     def _probe(self) -> Timeline:
         if not self._has_pictures:
@@ -107,6 +127,15 @@ class Footage:
             first = max(first - 1, 0)  # The frame that is on screen already counts as well.
             return slice(first, max(stop, first + 1)), start_s
         return slice(first, stop), times_s[first]
+
+
+def _cropped(frames: Iterator[np.ndarray], region: tuple[int, ...]) -> Iterator[np.ndarray]:
+    """A repeated frame still gives the same object."""
+    (left, top, right, bottom), previous = region, None
+    for frame in frames:
+        if frame is not previous:
+            previous, part = frame, np.ascontiguousarray(frame[top:bottom, left:right])
+        yield part
 
 
 def timeline_without_packets(times_s: np.ndarray, width: int, height: int) -> Timeline:

@@ -33,7 +33,8 @@ def make_windows(rows: list[Entry], dataset: DatasetSettings) -> tuple[list[Wind
         )
     by_recording = defaultdict(list)
     for row in rows:
-        by_recording[row.path or row.name].append(row)
+        # Raters draw different boxes around one person, so a subject says better who is meant.
+        by_recording[row.path or row.name, row.box and (row.subject or row.box)].append(row)
     windows: list[Window] = []
     pooled = 0
     for own in by_recording.values():
@@ -69,7 +70,8 @@ def _needs_pooling(rows: list[Entry], dataset: DatasetSettings) -> bool:
         if earlier.subject != row.subject:
             raise UserError(
                 f"{row.source}: this interval overlaps one of another subject ({earlier.source}), "
-                "and a clip shows one person. Correct it, or crop a video for each person."
+                "and a clip is about one person. Correct it, or say where each is in the columns "
+                "left, top, right and bottom."
             )
         if earlier.rater == row.rater and label_key(earlier.label) != label_key(row.label):
             raise UserError(

@@ -13,6 +13,7 @@ from engagement.datasets.columns import (
     describe_columns,
     find_header,
 )
+from engagement.datasets.labelling.boxes import find_box_columns, read_box
 from engagement.datasets.labelling.intervals import Intervals
 from engagement.datasets.listing import READERS, Entry, Listing, ReaderSettings
 from engagement.datasets.names import comparable, id_key, is_blank, some, split_named
@@ -85,13 +86,14 @@ class LabelFile:
         if not listed:
             raise UserError(f"{self.table} lists no clips. Check that it is the whole label file.")
         intervals = Intervals(header, [row for row, _ in listed], places, self.dataset)
-        clips = []
+        boxes, clips = find_box_columns(header, places) if found else {}, []
         for row, clip in listed:
+            clip = replace(clip, box=read_box(row, boxes)) if boxes else clip
             ratings = _cells_of(LABEL_BY, row, places)
             timed = intervals.add_to(clip, row) if clip.label or ratings else clip
             by_rater = [replace(timed, rater=who, label=label) for who, label in ratings.items()]
             clips += by_rater or [timed]
-        used = places | ({} if intervals.is_cut else intervals.places)
+        used = places | boxes | ({} if intervals.is_cut else intervals.places)
         note(f"{self.table}: {describe_columns(headers, used)}.")
         return clips
 

@@ -1,11 +1,10 @@
 """Keeping the mesh on the face that a track means, from frame to frame."""
 
-from typing import NamedTuple, Self
-
 import cv2
 import numpy as np
 
 from engagement.faces.boxes import overlaps, sides
+from engagement.faces.crop import Crop
 from engagement.faces.landmarks.geometry import EYE_CORNERS
 from engagement.faces.landmarks.networks import LiteNetwork
 
@@ -30,36 +29,10 @@ LOOK_PX = 16
 SAME_LOOK = 0.85  # a correlation; two people before one wall seldom pass 0.8
 
 
-class Crop(NamedTuple):
-    """A turned square in a frame. Places are complex numbers, x + iy in pixels."""
-
-    centre: complex
-    edge: complex
-    """The top edge, from left to right."""
-
-    @classmethod
-    def around(cls, box: np.ndarray, scale: float, level: complex = 1) -> Self:
-        """`scale` times the box's longer side, with the direction `level` made horizontal."""
-        left, top, right, bottom = box.tolist()
-        side = scale * max(right - left, bottom - top)
-        return cls(complex(left + right, top + bottom) / 2, side * np.exp(1j * np.angle(level)))
-
-    @classmethod
-    def for_mesh(cls, mesh: np.ndarray) -> Self:
-        x, y, _ = mesh[EYE_CORNERS[1, 1]] - mesh[EYE_CORNERS[0, 0]]
-        return cls.around(box_of(mesh), MESH_CROP_SCALE, complex(x, y))
-
-    def cut(self, frame: np.ndarray, side_px: int) -> tuple[np.ndarray, np.ndarray]:
-        """uint8 (side_px, side_px, 3), and the matrix (2, 3) from its pixels to the frame's."""
-        step, corner = self.edge / side_px, self.centre - self.edge * (0.5 + 0.5j)
-        back = np.array([[step.real, -step.imag, corner.real], [step.imag, step.real, corner.imag]])
-        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        size = side_px, side_px
-        return cv2.warpAffine(frame, back, size, None, flags, cv2.BORDER_REPLICATE), back
-
-    def change_to(self, other: Self) -> float:
-        """How far apart the crops are in place, size or angle, as a share of the side."""
-        return max(abs(other.centre - self.centre), abs(other.edge - self.edge)) / abs(self.edge)
+def crop_for(mesh: np.ndarray) -> Crop:
+    """What the mesh network must be shown to fit this face again."""
+    x, y, _ = mesh[EYE_CORNERS[1, 1]] - mesh[EYE_CORNERS[0, 0]]
+    return Crop.around(box_of(mesh), MESH_CROP_SCALE, complex(x, y))
 
 
 def box_of(mesh: np.ndarray) -> np.ndarray:
@@ -78,7 +51,7 @@ class MeshTracker:
     def fit(self, frame: np.ndarray, box: np.ndarray, last: np.ndarray | None) -> np.ndarray | None:
         """The mesh of the face in `box`. The last frame's mesh saves running the detector."""
         if last is not None and _is_in(last, box):
-            mesh = self._settle(frame, Crop.for_mesh(last), box)
+            mesh = self._settle(frame, crop_for(last), box)
             if mesh is not None:
                 return mesh
         min_logit = SMALL_FACE_LOGIT if sides(box) < SMALL_FACE_PX else 0
@@ -86,7 +59,7 @@ class MeshTracker:
 
     def hold(self, frame: np.ndarray, before: np.ndarray, last: np.ndarray) -> np.ndarray | None:
         """With no box to go by, the face that was `last` in the frame `before`, if it is there."""
-        mesh = self._settle(frame, Crop.for_mesh(last), box_of(last))
+        mesh = self._settle(frame, crop_for(last), box_of(last))
         if mesh is None or _look(frame, mesh) @ _look(before, last) < SAME_LOOK:
             return None
         return mesh
@@ -99,7 +72,7 @@ class MeshTracker:
         A new face nearly always is, and would otherwise seem to move between its first two frames.
         """
         mesh = self._mesh(frame, crop, min_logit)
-        if mesh is not None and crop.change_to(better := Crop.for_mesh(mesh)) > SETTLED_CHANGE:
+        if mesh is not None and crop.change_to(better := crop_for(mesh)) > SETTLED_CHANGE:
             mesh = self._mesh(frame, better, min_logit)
         return mesh if mesh is not None and _is_in(mesh, box) else None
 
@@ -135,7 +108,7 @@ def _is_in(mesh: np.ndarray, box: np.ndarray) -> bool:
 
 def _look(frame: np.ndarray, mesh: np.ndarray) -> np.ndarray:
     """A flat, level thumbnail of the face, with zero mean and unit length."""
-    centre, edge = Crop.for_mesh(mesh)
+    centre, edge = crop_for(mesh)
     pixels, _ = Crop(centre, edge / MESH_CROP_SCALE).cut(frame, 4 * LOOK_PX)
     look = cv2.resize(pixels, (LOOK_PX, LOOK_PX), interpolation=cv2.INTER_AREA).astype(float)
     look -= look.mean(axis=(0, 1))

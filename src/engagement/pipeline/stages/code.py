@@ -114,7 +114,7 @@ def code(params: Params) -> None:
         for name in filter(None, (m.network.pretrained_weights for m in checked.models.values())):
             find_weights(name)
         check_memory(params)
-    stages = [(stage, "") for stage in ("demo", "index", "augment", "coverage", "report")]
+    stages = [(stage, "") for stage in ("demo", "index", "people", "augment", "coverage", "report")]
     stages += product(("sample", "faces", "features"), checked.streams)
     stages += product(("inputs", "train", "evaluate"), checked.models)
     with replace_folder(paths.CODE) as folder:

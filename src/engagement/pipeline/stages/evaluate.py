@@ -1,28 +1,24 @@
 """The stage that scores one model on its validation and test clips."""
 
 import math
-from contextlib import suppress
 
 import numpy as np
 import pandas as pd
 
 from engagement.evaluation.metrics import score_answered, score_split
 from engagement.evaluation.testing import predict_tests
+from engagement.faces.track import FaceTrack
 from engagement.models.saved import SavedModel, read_saved_model
 from engagement.pipeline import paths
-from engagement.pipeline.outputs import dataset_root, read_facts
+from engagement.pipeline.outputs import read_facts
 from engagement.pipeline.params import PLUGINS, Params
-from engagement.pipeline.stages.streams import read_clips
+from engagement.pipeline.stages.streams import read_people
 from engagement.pipeline.stages.train import open_reader, read_target
 from engagement.runtime.devices import set_up_torch
-from engagement.runtime.errors import UserError
 from engagement.runtime.files import write_json
-from engagement.store.cache import Cache
-from engagement.store.jobs import fill_cache
 from engagement.store.shards import ClipName, ClipStore
 from engagement.store.tables import read_table, write_table
-from engagement.streams.presence import face_rate, measured, watchers
-from engagement.streams.stream import Stream
+from engagement.streams.presence import Sight, presence, watchers
 
 
 def evaluate(params: Params, name: str) -> None:
@@ -33,7 +29,7 @@ def evaluate(params: Params, name: str) -> None:
     clips = sorted(set(map(ClipName, tests.clip_id)))
     reader = open_reader(params, model.streams, set(clips))
     answers, reasons = predict_tests(paths.MODELS / name, model, reader, tests)
-    answers["face_rate"] = answers.clip_id.map(_face_rates(params, model, clips))
+    answers["face_rate"] = answers.clip_id.map(_face_rates(model, clips))
     validation = read_table(paths.VALIDATION / f"{name}.csv", numbers="fold|seed|p_.*")
     # The baseline may know no more than the model does, so it sees the training labels alone.
     training = table[table.split == "train"].groupby("fold").label
@@ -75,34 +71,23 @@ def evaluate(params: Params, name: str) -> None:
     )
 
 
-def _face_rates(params: Params, model: SavedModel, clips: list[ClipName]) -> dict[str, float]:
-    """Each clip's share of frames with a face, as `predict` finds it, if that can be known."""
-    found: dict[ClipName, list[np.ndarray]] = {clip: [] for clip in clips}
+def _face_rates(model: SavedModel, clips: list[ClipName]) -> dict[str, float]:
+    """Each clip's share of frames with a live face, as `predict` finds it."""
+    choices = dict(zip(clips, map(read_people(), clips), strict=True))
+    sights: dict[ClipName, list[Sight]] = {clip: [] for clip in clips}
     watching = watchers(list(model.streams.values()))
-    if not (own := {name: s for name, s in model.streams.items() if s in watching}):
-        return _look_for_faces(params, next(iter(model.streams)), watching[0], clips)
-    for name, stream in own.items():
-        tracks = ClipStore.open(paths.FACES / name) if stream.detector else None
-        values = ClipStore.open(paths.FEATURES / name) if stream.encoder.has_gaps else None
-        for clip in clips:
-            tracked = tracks[clip]["found"] if tracks else np.array(True)
-            found[clip].append(tracked & (measured(values[clip]["features"]) if values else True))
-    return {clip.clip_id: face_rate(found[clip]) for clip in clips}
-
-
-def _look_for_faces(
-    params: Params, name: str, watcher: Stream, clips: list[ClipName]
-) -> dict[str, float]:
-    """For a model of the scene alone. The cache has this from any like face stream."""
-    samples, videos, cache = (
-        ClipStore.open(paths.SAMPLES / name),
-        read_clips(params),
-        Cache("faces"),
-    )
-    jobs = {c.clip_id: watcher.following_job(videos[c], samples[c]["times_s"]) for c in clips}
-    with suppress(*[] if dataset_root(params).exists() else [UserError]):
-        fill_cache(cache, jobs.values(), f"faces@{name}", threads=True)
-        return {
-            clip: face_rate([cache.read_filled(job.key)["found"]]) for clip, job in jobs.items()
-        }
-    return {}
+    for name, stream in model.streams.items():
+        if stream not in watching:
+            continue
+        samples, tracks, values = (
+            ClipStore.open(folder / name) for folder in (paths.SAMPLES, paths.FACES, paths.FEATURES)
+        )
+        for clip, choice in choices.items():
+            track = FaceTrack(**tracks[clip]) if stream.detector else None
+            measured = values[clip]["features"] if stream.encoder.has_gaps else None
+            times_s = samples[clip]["times_s"]
+            sights[clip].append(Sight.of(stream, choice.person, times_s, track, measured))
+    return {
+        clip.clip_id: presence(sights[clip], is_alive=choice.is_alive).face_rate
+        for clip, choice in choices.items()
+    }

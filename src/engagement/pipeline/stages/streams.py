@@ -1,7 +1,7 @@
 """The stages that take a stream's steps, one at a time, for every clip."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -23,6 +23,7 @@ from engagement.store.jobs import Job, fill_cache
 from engagement.store.shards import ClipName, ClipStore, read_description, write_store
 from engagement.store.tables import read_table
 from engagement.streams.augmentation import AugmentSettings, Copy, plan_copies
+from engagement.streams.people import Choice
 from engagement.streams.stream import Sampling, Stream
 
 
@@ -34,10 +35,12 @@ def sample(params: Params, name: str) -> None:
 
 def faces(params: Params, name: str) -> None:
     step = params.following(params.read(f"streams.{name}.crop", str))
-    samples = ClipStore.open(paths.SAMPLES / name)
-    clips = read_clips(params) if step.detector else {}
-    jobs = {key: step.following_job(clip, samples[key]["times_s"]) for key, clip in clips.items()}
-    # A process for each core would also mean a CUDA context for each.
+    samples, choice = ClipStore.open(paths.SAMPLES / name), read_people()
+    jobs = {
+        key: step.following_job(clip, samples[key]["times_s"], choice(key).person)
+        for key, clip in (read_clips(params) if step.detector else {}).items()
+    }
+    # For a detector that uses a GPU, a process for each core would mean a context for each.
     threads = not (step.detector and step.detector.in_processes and devices() == ["cpu"])
     _update_store(paths.FACES / name, Cache("faces"), jobs, f"faces@{name}", step, threads=threads)
 
@@ -47,6 +50,7 @@ def augment(params: Params) -> None:
     clips = read_labelled_folds().merge(read_videos(), on="clip_id")
     # The hash seeds a copy's recipe, and the windows of one recording must each have their own.
     clips["sha256"] += ["" if pd.isna(start_s) else f" {start_s}" for start_s in clips.start_s]
+    clips["sha256"] += clips.box
     has_classes = facts.targets[facts.target].classes
     copies = plan_copies(clips, settings, params.preset("copies", int)) if has_classes else []
     write_json(paths.RECIPES, [copy.model_dump() for copy in copies])
@@ -75,8 +79,13 @@ def inputs(params: Params, name: str) -> None:
 
 
 def read_clips(params: Params, *, with_tables: bool = False) -> dict[ClipName, Clip]:
-    root, tables = dataset_root(params), defaultdict[str, dict[str, TableFile]](dict)
-    for row in read_table(paths.TABLES).itertuples() if with_tables else []:
+    face_tables = read_table(paths.TABLES) if with_tables else pd.DataFrame()
+    return clips_of(dataset_root(params), read_videos(), face_tables)
+
+
+def clips_of(root: Path, videos: pd.DataFrame, face_tables: pd.DataFrame) -> dict[ClipName, Clip]:
+    tables = defaultdict[str, dict[str, TableFile]](dict)
+    for row in face_tables.itertuples():
         tables[row.path][row.toolkit] = TableFile(path=root / row.table, sha256=row.sha256)
     return {
         ClipName(row.clip_id): Clip(
@@ -85,9 +94,15 @@ def read_clips(params: Params, *, with_tables: bool = False) -> dict[ClipName, C
             interval_s=None if pd.isna(row.start_s) else (row.start_s, row.end_s),
             frame_rate=None if pd.isna(row.frame_rate) else row.frame_rate,
             tables=tables[row.path],
+            meant=tuple(map(float, row.box.split())) or None,
         )
-        for row in read_videos().itertuples()
+        for row in videos.itertuples()
     }
+
+
+def read_people() -> Callable[[ClipName], Choice]:
+    store = ClipStore.open(paths.PEOPLE)
+    return lambda clip: Choice.from_arrays(store[clip])
 
 
 def read_copies() -> list[Copy]:
@@ -99,12 +114,14 @@ def encoding_jobs(params: Params, name: str, stream: Stream) -> dict[ClipName, J
     clips = read_clips(params, with_tables=bool(stream.encoder.reads_table))
     samples, tracks = ClipStore.open(paths.SAMPLES / name), ClipStore.open(paths.FACES / name)
     copies = [(ClipName(copy.clip_id), copy.recipe) for copy in read_copies()]
+    choice = read_people()
     return {
         key._replace(copy=recipe.kind if recipe else ""): stream.encoding_job(
             clips[key],
             samples[key]["times_s"],
             FaceTrack(**tracks[key]) if stream.detector else None,
             recipe,
+            choice(key).person,
         )
         for key, recipe in [*dict.fromkeys(clips).items(), *copies]
     }

@@ -1,0 +1,140 @@
+"""Giving each run of a head to a person, by its place and its look."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from engagement.faces.boxes import centres, holds
+from engagement.faces.people.heads import SURE, Head
+from engagement.faces.people.looks import Looks, nudged_looks
+from engagement.faces.people.movement import Change
+from engagement.faces.people.runs import Run
+
+# How far apart two looks of one person may be. The larger holds where another is unlikely.
+SAME_LOOK, LIKELY_LOOK = 0.37, 0.53
+BETTER_FIT = 0.7  # a look that is this much closer to someone else's is theirs
+SEAT_SIDES = 1.0
+ABSENCE_S = 1.0
+MIN_FRAMES = 3
+PORTRAITS_COMPARED = 4
+LIFE_LAG_S = 1.0
+MIN_SIGNS, MIN_SIGN_SHARE = 2, 0.03  # a poster that people pass has a few
+CERTAIN_SIGNS, CERTAIN_SIGN_SHARE = 10, 0.3
+
+
+@dataclass(eq=False)
+class Member:
+    """Someone, or a picture of someone, who has been seen in the recording."""
+
+    key: int
+    head: Head
+    """Where they were last."""
+    last_s: float
+    looks: Looks = field(default_factory=Looks)
+    scene: np.ndarray | None = None
+    """(4,): their part of a frame that they share with others."""
+    is_displaced: bool = False
+    """Whether someone else has had their seat since."""
+    checks: int = 0
+    signs: int = 0
+
+    @property
+    def is_alive(self) -> bool:
+        """Without enough frames to tell, as in a still, a face is taken to be a person's."""
+        needed = max(min(MIN_SIGNS, self.checks // 2), MIN_SIGN_SHARE * self.checks)
+        return self.signs >= needed
+
+    def sits_at(self, head: Head) -> bool:
+        if not 0.5 < head.side_px / self.head.side_px < 2:
+            return False
+        if self.scene is not None:
+            return holds(self.scene, centres(head.box)).item()
+        shift_px = abs(head.crop.centre - self.head.crop.centre)
+        return shift_px < SEAT_SIDES * max(head.side_px, self.head.side_px)
+
+
+class Roster:
+    """It is given a recording's stretches in order, and keeps little but each member's looks."""
+
+    def __init__(self) -> None:
+        self.members: list[Member] = []
+        self._has_company = False
+
+    def assign(
+        self, runs: list[Run], frames: Sequence[np.ndarray], times_s: np.ndarray
+    ) -> dict[Member, list[Run]]:
+        """Each member's runs. A glimpse of a stranger is left out."""
+        given: dict[Member, list[Run]] = {}
+        for start in sorted({run.start for run in runs}):
+            beginning = [run for run in runs if run.start == start]
+            busy = {member for member, own in given.items() if start in own[-1].frames}
+            self._has_company |= sum(start in run.frames for run in runs) > 1
+            owners = self._match(beginning, busy, times_s[start], has_steady_company=bool(busy))
+            for run, owner in zip(beginning, owners, strict=True):
+                if not owner and _is_convincing(run, len(frames)):
+                    self.members.append(owner := Member(len(self.members), run.heads[0], 0))
+                if owner:
+                    given.setdefault(owner, []).append(run)
+                    self._record(owner, run, frames, times_s)
+        return given
+
+    def _match(
+        self, runs: list[Run], busy: set[Member], start_s: float, *, has_steady_company: bool
+    ) -> list[Member | None]:
+        """The owner of each of the runs that start together, the best fits first."""
+        free = [member for member in self.members if member not in busy]
+        fits = []
+        for number, run in enumerate(runs):
+            head = run.heads[0]
+            # Stretches share the frame between them, so this is the very same head.
+            if same := [m for m in free if m.last_s == start_s and _is_same(m.head, head)]:
+                fits.append((-1.0, number, same[0]))
+                continue
+            # Among several people, a like face in another seat is as likely to be another's.
+            seated = [m for m in free if m.sits_at(head) or not self._has_company]
+            if not seated:
+                continue
+            chosen = np.linspace(0, len(run.heads) - 1, PORTRAITS_COMPARED).round().astype(int)
+            looks = nudged_looks([run.portraits[at] for at in np.unique(chosen)])
+            distances = {member: member.looks.distance(looks) for member in free}
+            for member in seated:
+                is_back = start_s - member.last_s > ABSENCE_S or has_steady_company
+                is_likely = is_back and member.sits_at(head) and not member.is_displaced
+                if distances[member] < SAME_LOOK or (
+                    is_likely
+                    and distances[member] < min(LIKELY_LOOK, min(distances.values()) / BETTER_FIT)
+                ):
+                    fits.append((distances[member], number, member))
+        owners: list[Member | None] = [None] * len(runs)
+        for _, number, member in sorted(fits, key=lambda fit: fit[:2]):
+            if not owners[number] and member not in owners:
+                owners[number] = member
+        return owners
+
+    def _record(
+        self, member: Member, run: Run, frames: Sequence[np.ndarray], times_s: np.ndarray
+    ) -> None:
+        for other in self.members:
+            other.is_displaced |= other.last_s < times_s[run.start] and other.sits_at(run.heads[0])
+        member.head, member.last_s = run.heads[-1], times_s[run.frames[-1]]
+        member.is_displaced = False
+        for look in run.looks:
+            member.looks.add(look)
+        for later in run.frames[1:]:
+            if member.signs >= max(CERTAIN_SIGNS, CERTAIN_SIGN_SHARE * member.checks):
+                break
+            earlier = np.clip(
+                times_s.searchsorted(times_s[later] - LIFE_LAG_S), run.start, later - 1
+            )
+            change = Change(frames[earlier], frames[later], run.heads[earlier - run.start])
+            member.checks, member.signs = member.checks + 1, member.signs + change.shows_life
+
+
+def _is_same(first: Head, second: Head) -> bool:
+    return abs(first.crop.centre - second.crop.centre) < 0.3 * first.side_px
+
+
+def _is_convincing(run: Run, frame_count: int) -> bool:
+    sure = sum(head.probability > SURE for head in run.heads)
+    return sure >= min(MIN_FRAMES, (frame_count + 1) // 2)
