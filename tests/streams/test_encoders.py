@@ -1,7 +1,12 @@
+import os
+import subprocess
+import sys
 import threading
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import onnx
 import pytest
 import timm
 import torch
@@ -9,11 +14,13 @@ import torch
 from engagement import UserError
 from engagement.datasets.demo import render_demo
 from engagement.datasets.settings import DemoSettings
+from engagement.streams.encoders import timm_bfloat16
+from engagement.streams.encoders.timm import TimmEncoder
 from engagement.streams.encoders.timm_torch import Backbone, TorchRunner
 from engagement.streams.feeder import Feeder
 from engagement.streams.stream import Stream
 from engagement.video.footage import Footage
-from tests.projects import BACKBONE
+from tests.projects import BACKBONE, REPOSITORY
 
 PAPER = "tf_efficientnetv2_s.in21k_ft_in1k"
 TIMES_S = np.array([0.0, 1.0, 1.0])
@@ -24,6 +31,18 @@ def video(tmp_path_factory):
     folder = tmp_path_factory.mktemp("demo")
     render_demo(folder, DemoSettings())
     return min(folder.rglob("*.mp4"))
+
+
+@pytest.fixture(autouse=True)
+def _float32(monkeypatch):
+    monkeypatch.setenv("ENGAGEMENT_PRECISION", "float32")
+
+
+@pytest.fixture
+def _bfloat16(monkeypatch):
+    if not timm_bfloat16.has_native_bfloat16():
+        pytest.skip("this processor has no bfloat16")
+    monkeypatch.delenv("ENGAGEMENT_PRECISION")
 
 
 def stream_of(backbone, size, weights_folder=None, **options):
@@ -61,6 +80,78 @@ def test_stored_features_are_plain_float32_timm_s(video):
     expected, _ = plain_timm(PAPER, encode(video, stream_of(None, 224)))
     assert (features.shape, features.dtype) == ((3, 1280), np.float16)
     assert cosines(features, expected).min() >= 0.9999
+
+
+@pytest.mark.usefixtures("_bfloat16")
+def test_bfloat16_agrees_in_any_light_batch_and_thread(video, monkeypatch):
+    monkeypatch.setenv("ENGAGEMENT_WORKERS", "2")
+    stream = stream_of(PAPER, 224)
+    encoder = TimmEncoder(stream.encoder, stream)
+    assert encoder.made_on == "cpu, bfloat16"
+    frame = encode(video, stream_of(None, 224))[0]
+    pixels = np.stack([(frame * gain).astype(np.uint8) for gain in (1, 0.2, 0.06, 0.02, 0)])
+    features = encoder.feeder.run(pixels)
+    assert 0.999 <= cosines(features, plain_timm(PAPER, pixels)[0]).min() < 0.99999
+    with ThreadPoolExecutor(2) as pool:
+        apart = list(pool.map(encoder.feeder.run, [pixels[:0:-1], pixels[:1]]))
+    assert np.array_equal(np.concatenate(apart)[::-1], features)
+
+
+@pytest.mark.parametrize("cause", ["request", "processor", "trial"])
+def test_a_backbone_gets_float32(video, monkeypatch, request, cause):
+    if cause == "trial":
+        request.getfixturevalue("_bfloat16")  # in which B0 strays too far in dim light
+    else:
+        monkeypatch.setenv("ENGAGEMENT_PRECISION", "float32" if cause == "request" else "auto")
+        module = "engagement.streams.encoders.timm"
+        monkeypatch.setattr(f"{module}.has_native_bfloat16", lambda: cause == "request")
+    stream = stream_of(*((BACKBONE, 32) if cause == "trial" else (PAPER, 224)))
+    encoder = TimmEncoder(stream.encoder, stream)
+    pixels = encode(video, stream_of(None, stream.size))[:1]
+    expected, _ = plain_timm(stream.encoder.backbone, pixels)
+    assert encoder.made_on == "cpu, float32"
+    assert cosines(encoder.feeder.run(pixels), expected).min() > 0.99999
+
+
+def test_an_unknown_precision_is_refused(monkeypatch):
+    monkeypatch.setenv("ENGAGEMENT_PRECISION", "half")
+    stream = stream_of(BACKBONE, 32)
+    with pytest.raises(UserError, match="ENGAGEMENT_PRECISION is 'half'"):
+        TimmEncoder(stream.encoder, stream)
+
+
+class Residual(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.layer = torch.nn.Conv2d(16, 1, 1)
+
+    def forward(self, batch):
+        return batch + self.layer(batch)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_model_is_split_once_it_is_condensed_and_outside_any_shortcut():
+    widen, narrow = torch.nn.Conv2d(3, 16, 1), torch.nn.Conv2d(16, 2, 1)
+    network = torch.nn.Sequential(widen, Residual(), narrow, torch.nn.Tanh()).eval()
+    model = torch.onnx.export(network, (torch.zeros(1, 3, 8, 8),)).model_proto
+    halves = map(onnx.load_from_string, timm_bfloat16.split(model.SerializeToString()))
+    operators = [[node.op_type for node in half.graph.node] for half in halves]
+    assert operators == [["Conv", "Conv", "Add", "Conv"], ["Tanh"]]
+
+
+@pytest.mark.parametrize(
+    ("code", "is_imported"),
+    [
+        ("import openvino", True),  # shows that the stand-in would notice
+        ("import engagement.streams.encoders.timm_bfloat16 as m; m.has_native_bfloat16()", False),
+    ],
+)
+def test_openvino_s_telemetry_is_never_imported(tmp_path, code, is_imported):
+    (tmp_path / "openvino_telemetry.py").write_text("print('imported'); raise ImportError")
+    folders = tmp_path, REPOSITORY / "src", os.environ.get("PYTHONPATH", "")
+    variables = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, folders))}
+    printed = subprocess.check_output([sys.executable, "-c", code], env=variables, text=True)
+    assert ("imported" in printed) == is_imported
 
 
 def test_a_grid_adds_the_means_of_a_transformer_s_patches(video):
@@ -210,8 +301,11 @@ def test_batches_span_clips_and_repeats_run_once():
 
 
 @pytest.mark.parametrize("name", [BACKBONE, "vit_small_patch14_dinov2.lvd142m"])
-def test_a_picture_s_features_do_not_depend_on_its_batch(name):
-    runner = stream_of(name, 42, layer=2).load_encoder().feeder.run
+@pytest.mark.parametrize("precision", ["float32", "auto"])
+def test_a_picture_s_features_do_not_depend_on_its_batch(monkeypatch, name, precision):
+    monkeypatch.setenv("ENGAGEMENT_PRECISION", precision)
+    stream = stream_of(name, 42, layer=2)
+    runner = TimmEncoder(stream.encoder, stream).feeder.run
     first, second = np.random.default_rng(0).integers(0, 256, (2, 42, 42, 3), np.uint8)
     pair = runner([first, second])
     assert np.array_equal(runner([second, first]), pair[::-1])

@@ -39,6 +39,14 @@ def worker_count() -> int:
     return int(chosen)
 
 
+def may_reduce_precision() -> bool:
+    """Whether a backbone may run in a GPU's float16, or in a processor's native bfloat16."""
+    chosen = os.environ.get("ENGAGEMENT_PRECISION") or "auto"
+    if chosen not in ("auto", "float32"):
+        raise UserError(f"ENGAGEMENT_PRECISION is {chosen!r}. Use auto or float32.")
+    return chosen == "auto"
+
+
 def is_recomputing() -> bool:
     """Whether results from before this run are passed over, as under `dvc repro --force`."""
     return os.environ.get("ENGAGEMENT_RECOMPUTE", "") not in ("", "0")

@@ -20,6 +20,17 @@ class Runner(Protocol):
         """Up to `batch_size` uint8 (size, size, 3) pictures to float32 (pictures, width)."""
 
 
+def fill_batch(pictures: list[np.ndarray], batch_size: int) -> np.ndarray:
+    """Repeats the pictures: another shape would pick other kernels, and so other last bits."""
+    return np.stack((pictures * batch_size)[:batch_size])
+
+
+def run_in_batches(runner: Runner, pictures: list[np.ndarray]) -> np.ndarray:
+    """float32 (pictures, width), computed in this thread."""
+    starts = range(0, len(pictures), runner.batch_size)
+    return np.concatenate([runner(pictures[at : at + runner.batch_size]) for at in starts])
+
+
 class Feeder:
     """A bounded queue of pictures, and a thread for each runner. Batches span clips."""
 

@@ -11,7 +11,7 @@ from pydantic import Field, PositiveFloat
 from engagement.runtime.devices import describe_devices, devices
 from engagement.runtime.environment import worker_count
 from engagement.runtime.errors import UserError
-from engagement.streams.feeder import Feeder
+from engagement.streams.feeder import Feeder, fill_batch
 from engagement.streams.stream import ENCODERS, Encoder, EncoderSettings, Encoding, View
 
 # A pair shares one read of the weights; the activations of more would overflow a core's cache.
@@ -62,8 +62,7 @@ class OnnxRunner:
         self.batch_size = fixed or (CPU_BATCH_SIZE if self.device == "cpu" else GPU_BATCH_SIZE)
 
     def __call__(self, pictures: list[np.ndarray]) -> np.ndarray:
-        # Always a full batch: another shape would pick other kernels, and so other last bits.
-        batch = self._prepare(np.stack((pictures * self.batch_size)[: self.batch_size]))
+        batch = self._prepare(fill_batch(pictures, self.batch_size))
         (rows,) = self._session.run([self._output], {self._input.name: batch})
         return np.reshape(rows, (self.batch_size, -1))[: len(pictures)]
 

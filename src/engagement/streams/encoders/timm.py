@@ -1,5 +1,6 @@
 """A frozen timm backbone: in torch on a GPU, or exported to ONNX, which is faster on a CPU."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Self
 
@@ -7,12 +8,18 @@ import numpy as np
 from pydantic import AfterValidator, Field
 
 from engagement.runtime.devices import describe_devices, devices
-from engagement.runtime.environment import worker_count
+from engagement.runtime.environment import may_reduce_precision, worker_count
 from engagement.runtime.weights import find_weights
 from engagement.store.cache import Cache, content_key
 from engagement.store.fingerprints import Code
 from engagement.streams.encoders.onnx import CPU_BATCH_SIZE, OnnxRunner, OnnxSettings
-from engagement.streams.feeder import Feeder
+from engagement.streams.encoders.timm_bfloat16 import (
+    Bfloat16Runner,
+    Halves,
+    halves_that_pass,
+    has_native_bfloat16,
+)
+from engagement.streams.feeder import Feeder, Runner
 from engagement.streams.stream import ENCODERS, Encoder, EncoderSettings, Encoding, View
 
 
@@ -44,7 +51,7 @@ class TimmEncoder(Encoder):
     def __init__(self, settings: TimmSettings, stream: Encoding) -> None:
         self._gpus = []
         if devices() == ["cpu"]:
-            runner = OnnxRunner(_exported(settings, stream), OnnxSettings(file=settings.backbone))
+            runner, self._cpu_precision = _cpu_runner(settings, stream)
             self.feeder = Feeder([runner] * worker_count())
         else:
             from engagement.streams.encoders.timm_torch import Backbone, TorchRunner
@@ -56,7 +63,7 @@ class TimmEncoder(Encoder):
     def made_on(self) -> str:  # type: ignore[override]
         """Batches span clips and cards, so this names all that may have had a part."""
         if not self._gpus:
-            return Encoder.made_on
+            return describe_devices(["cpu"], self._cpu_precision)
         precisions = {precision for gpu in self._gpus for precision in gpu.precisions}
         return describe_devices(devices(), " or ".join(sorted(precisions)))
 
@@ -64,13 +71,31 @@ class TimmEncoder(Encoder):
         return self.feeder.run(view.pictures())
 
 
-def _exported(settings: TimmSettings, stream: Encoding) -> bytes:
-    cache = Cache("backbones", stream.cache)
-    key = content_key(Code.of("timm").fingerprints, settings, stream.size, stream.weights_sha256)
-    if (entry := cache.read(key)) is None:
+def _cpu_runner(settings: TimmSettings, stream: Encoding) -> tuple[Runner, str]:
+    """With the name of its precision."""
+
+    def cached(make: Callable[[], dict[str, bytes]]) -> dict[str, bytes]:
+        cache, code = Cache("backbones", stream.cache), Code.of("timm")
+        key = content_key(
+            make.__name__, code.fingerprints, settings, stream.size, stream.weights_sha256
+        )
+        if (entry := cache.read(key)) is None:
+            entry = {name: np.frombuffer(model, np.uint8) for name, model in make().items()}
+            code.check_unchanged()
+            cache.write(key, entry)
+        return {name: model.tobytes() for name, model in entry.items()}
+
+    def export() -> dict[str, bytes]:
         from engagement.streams.encoders.timm_torch import Backbone
 
-        entry = {"onnx": np.frombuffer(Backbone(settings, stream).export(CPU_BATCH_SIZE), np.uint8)}
-        Code.of("timm").check_unchanged()
-        cache.write(key, entry)
-    return entry["onnx"].tobytes()
+        return {"onnx": Backbone(settings, stream).export(CPU_BATCH_SIZE)}
+
+    def try_bfloat16() -> dict[str, bytes]:
+        model = cached(export)["onnx"]
+        halves = halves_that_pass(model, OnnxRunner(model, as_file), stream.size)
+        return halves._asdict() if halves else {}
+
+    as_file = OnnxSettings(file=settings.backbone)
+    if may_reduce_precision() and has_native_bfloat16() and (passed := cached(try_bfloat16)):
+        return Bfloat16Runner(Halves(**passed), worker_count()), "bfloat16"
+    return OnnxRunner(cached(export)["onnx"], as_file), "float32"

@@ -12,6 +12,7 @@ from safetensors import SafetensorError
 from torch import Tensor, nn
 
 from engagement.runtime.devices import use_full_float32
+from engagement.runtime.environment import may_reduce_precision
 from engagement.runtime.errors import UserError
 from engagement.streams.encoders.timm import TimmSettings
 from engagement.streams.stream import Encoding
@@ -87,13 +88,14 @@ class TorchRunner:
         self.batch_size = batch_size
         self._device = torch.device(device)
         self._encoder = backbone.to(self._device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self._half = self._device.type == "cuda"
+        on_gpu = self._device.type == "cuda"
+        self._half = on_gpu and may_reduce_precision()
         self.precisions: frozenset[str] = frozenset()
         """Those of the features that it has returned so far."""
-        if self._half:
-            use_full_float32()  # for when float16 fails
+        if on_gpu:
+            use_full_float32()
         shape = batch_size, backbone.size, backbone.size, 3
-        self._staging = torch.zeros(shape, dtype=torch.uint8, pin_memory=self._half)
+        self._staging = torch.zeros(shape, dtype=torch.uint8, pin_memory=on_gpu)
 
     def __call__(self, pictures: list[np.ndarray]) -> np.ndarray:
         done: list[np.ndarray] = []
