@@ -20,8 +20,9 @@ steps: .venv/dev-installed
 	"$(BIN)/python" -m tests.released.steps $(RAISE)
 
 # VIDEOS names a folder of real videos: see docs/performance.md.
-bench: .venv/dev-installed .venv/baselines
-	PYTHONPATH=.venv/baselines "$(BIN)/python" -m benchmarks "$(VIDEOS)" $(OPTIONS)
+bench: .venv/dev-installed .venv/baselines .venv/mediapipe/installed
+	PYTHONPATH=.venv/baselines MEDIAPIPE_PYTHON="$(CURDIR)/.venv/mediapipe/bin/python" \
+		"$(BIN)/python" -m benchmarks "$(VIDEOS)" $(OPTIONS)
 
 gpu: .venv/dev-installed
 	ENGAGEMENT_DEVICE=cuda "$(BIN)/pytest" -m gpu
@@ -34,3 +35,9 @@ gpu: .venv/dev-installed
 # Kept apart, and without its dependencies, whose pins would downgrade torch.
 .venv/baselines: | .venv/installed
 	"$(BIN)/pip" install --quiet --no-deps --target $@ facenet-pytorch==2.6.0
+
+# It needs numpy 1, so it has an environment of its own.
+.venv/mediapipe/installed: | .venv/installed
+	"$(BIN)/python" -m venv $(@D)
+	$(@D)/bin/pip install --quiet mediapipe==0.10.21
+	@touch $@

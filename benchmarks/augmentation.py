@@ -5,7 +5,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from benchmarks.clips import paper_streams, write_clip
-from benchmarks.measuring import print_table, spread
+from benchmarks.tables import print_table, spread
 from engagement.streams.augmentation import AugmentSettings, draw_recipe
 from engagement.streams.effects import EFFECTS
 from engagement.streams.stream import Stream, View

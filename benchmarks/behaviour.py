@@ -1,7 +1,6 @@
 """`engagement measure` against the `mediapipe` package, on the same frames of the same clip.
 
-MEDIAPIPE_PYTHON names a Python that has mediapipe 0.10.21, and ENGAGEMENT_TEST_WEIGHTS may name a
-folder with face_landmarker.task.
+MEDIAPIPE_PYTHON names a Python that has mediapipe 0.10.21. `make bench` sets it.
 """
 
 import json
@@ -9,10 +8,10 @@ import os
 import sys
 from pathlib import Path
 
-from benchmarks.clips import FPS, write_clip
+from benchmarks.clips import FPS, task_file, write_clip
 from benchmarks.long_video import repeat_segment
-from benchmarks.measuring import print_table, spread, timed
-from engagement.faces.landmarks.weights import find_task_file
+from benchmarks.measuring import timed
+from benchmarks.tables import print_table, spread
 
 CASES = [((640, 480), 6), ((640, 480), 15), ((640, 480), 30), ((1920, 1080), 15)]
 OURS = """
@@ -54,7 +53,7 @@ def run(videos: Path, folder: Path, repeats: int) -> None:
     if not (peer := os.environ.get("MEDIAPIPE_PYTHON")):
         print("\nSet MEDIAPIPE_PYTHON to a Python with mediapipe 0.10.21 to time `measure`.")
         return
-    task = find_task_file(Path(os.environ.get("ENGAGEMENT_TEST_WEIGHTS", "weights")).resolve())
+    task = task_file()
     programs = [(sys.executable, "-c", OURS + TIMER), (peer, "-c", THEIRS + TIMER)]
     sizes = dict.fromkeys(size for size, _ in CASES)
     clips = {size: write_clip(videos, folder / f"{size[1]}.mp4", 1, 10, size) for size in sizes}

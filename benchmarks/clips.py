@@ -1,11 +1,13 @@
 """Webcam-like clips of real faces, at the sizes and in the formats that users have."""
 
+import os
 from itertools import chain, cycle, islice
 from pathlib import Path
 
 import cv2
 import numpy as np
 
+from engagement.faces.landmarks.weights import find_task_file
 from engagement.pipeline.params import Params
 from engagement.streams.stream import Stream
 from engagement.video.decoding.frames import read_frames
@@ -37,6 +39,11 @@ def _enlarge(frame: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     picture = cv2.resize(frame, (height * 4 // 3, height), interpolation=cv2.INTER_CUBIC)
     side = (width - picture.shape[1]) // 2
     return cv2.copyMakeBorder(picture, 0, 0, side, side, cv2.BORDER_REPLICATE)
+
+
+def task_file() -> Path:
+    """Face Landmarker's weights. ENGAGEMENT_TEST_WEIGHTS may name a folder that has them."""
+    return find_task_file(Path(os.environ.get("ENGAGEMENT_TEST_WEIGHTS", "weights")).resolve())
 
 
 def paper_streams() -> list[Stream]:

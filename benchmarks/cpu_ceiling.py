@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.clips import paper_streams, write_clip
-from benchmarks.measuring import print_table, spread
+from benchmarks.tables import print_table, spread
 from engagement.runtime.environment import worker_count
 from engagement.streams.feeder import Feeder
 from engagement.streams.stream import View

@@ -4,30 +4,31 @@ import shutil
 import statistics
 import time
 from collections import defaultdict
-from concurrent.futures import wait
+from collections.abc import Callable
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
 import torch
-from torch.utils.flop_counter import FlopCounterMode
 
 import engagement
 from benchmarks import plain_script
-from benchmarks.clips import FPS, paper_streams, write_clip
-from benchmarks.measuring import Timing, matrix_product_gflops, print_table, spread, timed
+from benchmarks.clips import FPS, task_file, write_clip
+from benchmarks.measuring import Timing, timed
+from benchmarks.processor import is_held_to_avx2
+from benchmarks.tables import print_table, spread
+from engagement.runtime.environment import worker_count
+from engagement.streams.encoders.timm_bfloat16 import has_native_bfloat16
 from tests.projects import REPOSITORY, Project
 
-# The number of clips, their length in seconds, and their size.
-CASES = {
-    "10 s, 640×480": (30, 10, (640, 480)),
-    "10 s, 1920×1080": (3, 10, (1920, 1080)),
-    "2 min, 640×480": (2, 120, (640, 480)),
-}
 FEATURE_STAGES = ["features@scene", "features@face"]
+PLAIN, EXTRACT, FAST = "Plain script", "`engagement extract`", "`extract`, preset `fast`"
 
 
-def best_batch_size() -> tuple[int, float]:
-    """The plain script's fastest batch size, and the backbone's GFLOP for one picture."""
+@cache
+def best_batch_size() -> int:
+    """The plain script's fastest."""
+    torch.set_num_threads(worker_count())
     backbone = plain_script.load_backbone()
     pictures = list(np.zeros((20, 224, 224, 3), np.uint8))
     seconds = defaultdict(list)
@@ -35,9 +36,7 @@ def best_batch_size() -> tuple[int, float]:
         started = time.perf_counter()
         plain_script.embed(backbone, pictures, size)
         seconds[size].append(time.perf_counter() - started)
-    with FlopCounterMode(display=False) as counter, torch.no_grad():
-        backbone(torch.zeros(1, 3, 224, 224))
-    return min(seconds, key=lambda size: min(seconds[size])), counter.get_total_flops() / 1e9
+    return min(seconds, key=lambda size: min(seconds[size]))
 
 
 def make_dataset(videos: Path, folder: Path, count: int, seconds: float, size: tuple) -> list[Path]:
@@ -51,37 +50,69 @@ def make_dataset(videos: Path, folder: Path, count: int, seconds: float, size: t
 
 
 class Contestants:
-    """Each starts from no results. Weights are downloaded, and the ONNX export is made, before."""
+    """Each starts from no results, but keeps the backbones that an earlier one exported."""
 
-    def __init__(self, folder: Path, batch_size: int) -> None:
-        self.folder, self.batch_size = folder, batch_size
-        self.cache = folder / "cache"
+    def __init__(self, videos: Path, folder: Path) -> None:
+        self.videos, self.folder, self.cache = videos, folder, folder / "cache"
+        self.tiny = make_dataset(videos, folder / "tiny", 6, 2 / FPS, (640, 480))
 
     def plain(self, clips: list[Path]) -> Timing:
-        script = "python", "-m", "benchmarks.plain_script", self.batch_size
+        script = "python", "-m", "benchmarks.plain_script", best_batch_size()
         return timed(*script, self._empty("out"), *clips, cwd=REPOSITORY)
 
-    def extract(self, clips: list[Path], cwd: Path | None = None) -> Timing:
+    def extract(self, clips: list[Path], cwd: Path | None = None, **variables: str) -> Timing:
         command = "engagement", "extract", *clips, "--out", self._empty("out")
-        return timed(*command, cwd=cwd or self.folder, ENGAGEMENT_CACHE=self.cache)
+        return self._timed(*command, cwd=cwd or self.folder, **variables)
 
     def fast(self, clips: list[Path]) -> Timing:
         return self.extract(clips, self._project(clips, "fast").folder)
 
     def repro(self, clips: list[Path]) -> Timing:
-        project = self._project(clips, "paper")
-        for kind in ("checks", "samples", "faces", "features"):
-            shutil.rmtree(self.cache / kind, ignore_errors=True)
-        project.run("dvc", "repro", "demo")
-        return timed(
-            "dvc", "repro", *FEATURE_STAGES, cwd=project.folder, ENGAGEMENT_CACHE=self.cache
-        )
+        return self._timed("dvc", "repro", *FEATURE_STAGES, cwd=self._ready(self._project(clips)))
 
-    def _project(self, clips: list[Path], preset: str) -> Project:
-        engagement.init(folder := self._empty("project"), dataset=clips[0].parent)
+    def behaviour(self, clips: list[Path]) -> Timing:
+        project = self._project(clips, models=["behaviour"])
+        shutil.copy(task_file(), project / "weights")
+        return self._timed("dvc", "repro", cwd=self._ready(project))
+
+    def race(
+        self, ways: dict[str, Callable], count: int, seconds: int, size: tuple, repeats: int
+    ) -> list[dict[str, object]]:
+        """A row for each way, against the first. They take turns, as a machine's speed drifts."""
+        clips = make_dataset(self.videos, self._empty("clips"), count, seconds, size)
+        timings = defaultdict(list)
+        for name in ways.keys() & {EXTRACT, FAST}:
+            ways[name](self.tiny[:1])  # exports its backbone
+        for _ in range(repeats):
+            for name, way in ways.items():
+                timings[name].append(way(clips))
+        medians = {name: statistics.median(t.seconds for t in timings[name]) for name in ways}
+        return [
+            {
+                "Clips": "{} of {} s, {}×{}".format(count, seconds, *size) * (name == PLAIN),
+                "Way": name,
+                "Seconds": spread([timing.seconds for timing in timings[name]]),
+                "Speed-up": f"{medians[PLAIN] / median:.2f}×" * (name != PLAIN),
+                "Peak MB": round(max(timing.peak_mb for timing in timings[name])),
+            }
+            for name, median in medians.items()
+        ]
+
+    def _timed(self, *command: object, cwd: Path, **variables: str) -> Timing:
+        for kind in self.cache.glob("*/"):
+            if kind.name != "backbones":
+                shutil.rmtree(kind)
+        return timed(*command, cwd=cwd, ENGAGEMENT_CACHE=self.cache, **variables)
+
+    def _project(self, clips: list[Path], preset: str = "paper", **options: object) -> Project:
+        engagement.init(folder := self._empty("project"), dataset=clips[0].parent, **options)
         project = Project(folder)
         project.set_params({"preset": preset})
         return project
+
+    def _ready(self, project: Project) -> Path:
+        project.run("dvc", "repro", "demo")
+        return project.folder
 
     def _empty(self, name: str) -> Path:
         shutil.rmtree(self.folder / name, ignore_errors=True)
@@ -89,67 +120,37 @@ class Contestants:
         return self.folder / name
 
 
-def backbone_shares(gflop_per_picture: float, rounds: int) -> list[float]:
-    """The share of the limit, in percent, that the backbone reaches with nothing else to do."""
-    feeder = paper_streams()[0].load_encoder().feeder
-    pictures = np.random.default_rng(0).integers(0, 256, (60, 224, 224, 3), np.uint8)
-    shares = []
-    for _ in range(1 + rounds):
-        gflops, started = matrix_product_gflops(), time.perf_counter()
-        wait(feeder.submit(pictures))
-        seconds = time.perf_counter() - started
-        shares.append(100 * len(pictures) * gflop_per_picture / gflops / seconds)
-    return shares[1:]
-
-
 def run(videos: Path, folder: Path, repeats: int) -> None:
-    batch_size, gflop_per_picture = best_batch_size()
-    contestants = Contestants(folder, batch_size)
-    ways = {
-        f"Plain script, batches of {batch_size}": contestants.plain,
-        "`engagement extract`": contestants.extract,
-        "`dvc repro`": contestants.repro,
-        "`engagement extract`, preset `fast`": contestants.fast,
-    }
-    tiny = make_dataset(videos, folder / "tiny", 6, 2 / FPS, (640, 480))
-    first_use = contestants.extract(tiny[:1])
-    contestants.fast(tiny[:1])
-    start_up = {
-        "Plain script, with no clip": contestants.plain([]),
-        "`engagement extract`, with a clip of two frames": contestants.extract(tiny[:1]),
-        "The same on first use, which exports the backbone": first_use,
-        "`dvc repro`, with six such clips": contestants.repro(tiny),
-    }
+    contestants = Contestants(videos, folder)
+    ways = {PLAIN: contestants.plain, EXTRACT: contestants.extract}
+    if has_native_bfloat16():
+        ways["`extract` in float32"] = partial(contestants.extract, ENGAGEMENT_PRECISION="float32")
+    if not is_held_to_avx2():
+        ways |= {"`dvc repro`, to the features": contestants.repro, FAST: contestants.fast}
+    ways["`dvc repro`, to a `behaviour` report"] = contestants.behaviour
+    print_table("Extraction", contestants.race(ways, 30, 10, (640, 480), repeats))
 
-    rows = []
-    for number, (case, (count, seconds, size)) in enumerate(CASES.items()):
-        clips = make_dataset(videos, folder / f"clips{number}", count, seconds, size)
-        timings, gflops = defaultdict(list), []
-        for _ in range(repeats):
-            for name, way in ways.items():
-                # The pipeline needs enough people for three splits.
-                if way != contestants.repro or count >= 6:
-                    gflops.append(matrix_product_gflops())  # a shared machine's speed drifts
-                    timings[name].append(way(clips))
-        rate = statistics.median(gflops)
-        limit_s = count * 2 * plain_script.FRAMES * gflop_per_picture / rate
-        medians = {name: statistics.median(t.seconds for t in timings[name]) for name in timings}
-        rows += [
-            {
-                "Clips": f"{count} of {case}",
-                "Way": name,
-                "Seconds": spread([timing.seconds for timing in timings[name]]),
-                "Speed-up": f"{next(iter(medians.values())) / median:.2f}×",
-                "Share of the limit": ""
-                if "fast" in name
-                else f"{limit_s / median:.0%} of {rate:.0f}",
-                "Peak MB": round(max(timing.peak_mb for timing in timings[name])),
-            }
-            for name, median in medians.items()
-        ]
-    print_table("Extraction, start-up included", rows)
-    shares = backbone_shares(gflop_per_picture, 3 * repeats)
-    print_table("The backbone alone", [{"Share of the limit, %": spread(shares, 0)}])
-    print_table(
-        "Start-up", [{"Way": name, "Seconds": f"{t.seconds:.1f}"} for name, t in start_up.items()]
-    )
+
+def large_clips(videos: Path, folder: Path, repeats: int) -> None:
+    contestants = Contestants(videos, folder)
+    ways = {PLAIN: contestants.plain, EXTRACT: contestants.extract, FAST: contestants.fast}
+    cases = (3, 10, (1920, 1080)), (2, 120, (640, 480))
+    rows = [row for case in cases for row in contestants.race(ways, *case, repeats)]
+    print_table("Extraction of large clips", rows)
+
+
+def start_up(videos: Path, folder: Path, repeats: int) -> None:
+    contestants = Contestants(videos, folder)
+    extract = partial(contestants.extract, contestants.tiny[:1])
+    first_use = extract()
+    ways = {
+        "Plain script, with no clip": partial(contestants.plain, []),
+        "`dvc repro`, to the features of six clips of two frames": partial(
+            contestants.repro, contestants.tiny
+        ),
+        "`engagement --help`": partial(timed, "engagement", "--help", cwd=folder),
+        "`engagement extract`, with a clip of two frames": extract,
+    }
+    seconds = {name: [way().seconds for _ in range(repeats)] for name, way in ways.items()}
+    seconds["The same, on the backbone's first use"] = [first_use.seconds]
+    print_table("Start-up", [{"Way": way, "Seconds": spread(s, 2)} for way, s in seconds.items()])

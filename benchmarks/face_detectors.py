@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import torch
 
-from benchmarks.measuring import print_table, spread
+from benchmarks.tables import print_table, spread
 from engagement.faces.boxes import overlaps, sides
 from engagement.faces.detector import Detector
 from engagement.faces.follow import follow_face

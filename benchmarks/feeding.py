@@ -10,7 +10,8 @@ import numpy as np
 import torch
 
 from benchmarks.clips import paper_streams
-from benchmarks.measuring import print_table, timed
+from benchmarks.measuring import timed
+from benchmarks.tables import print_table
 from benchmarks.training import make_job
 from engagement.pipeline import paths
 from engagement.pipeline.params import Params

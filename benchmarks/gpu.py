@@ -9,7 +9,7 @@ import engagement
 from benchmarks import training
 from benchmarks.clips import paper_streams
 from benchmarks.cpu_ceiling import clips_per_second
-from benchmarks.measuring import print_table, spread
+from benchmarks.tables import print_table, spread
 from engagement.datasets.demo import render_demo
 from engagement.datasets.settings import DemoSettings
 from engagement.runtime.devices import devices

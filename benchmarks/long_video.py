@@ -7,7 +7,8 @@ import av
 import cv2
 import numpy as np
 
-from benchmarks.measuring import print_table, spread, timed
+from benchmarks.measuring import timed
+from benchmarks.tables import print_table, spread
 
 WIDTH, HEIGHT, FPS = 1280, 720, 30
 SEGMENT_FRAMES = 250  # x264's default distance between keyframes.

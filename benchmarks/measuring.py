@@ -1,6 +1,5 @@
-"""Timing commands, and the rows in which benchmarks report."""
+"""Timing commands, and the processor's own limit."""
 
-import statistics
 import subprocess
 import sys
 import time
@@ -45,29 +44,16 @@ def timed(*command: object, cwd: Path, **variables: object) -> Timing:
     return Timing(time.perf_counter() - started, int(finished.stdout) / 1024, finished.stderr)
 
 
-def spread(values: list[float], digits: int = 1) -> str:
-    """The median and, for more than one value, the range."""
-    text = f"{statistics.median(values):.{digits}f}"
-    return text + f" ({min(values):.{digits}f}–{max(values):.{digits}f})" * (len(values) > 1)
-
-
-def print_table(title: str, rows: list[dict[str, object]]) -> None:
-    lines = [list(rows[0]), ["---"] * len(rows[0]), *(row.values() for row in rows)]
-    print(
-        f"\n### {title}\n", *("| " + " | ".join(map(str, line)) + " |" for line in lines), sep="\n"
-    )
-    sys.stdout.flush()
-
-
-def matrix_product_gflops() -> float:
-    """The float32 rate of a large product on every core, by the faster of torch's two libraries."""
-    torch.set_num_threads(worker_count())
+def matrix_product_gflops(dtype: torch.dtype = torch.float32, threads: int | None = None) -> float:
+    """The rate of a large product, by the faster of torch's two libraries."""
+    torch.set_num_threads(threads or worker_count())
+    clock = time.process_time if threads == 1 else time.perf_counter
     side = 2048
-    dense = torch.randn(side, side)
+    dense = torch.randn(side, side, dtype=dtype)
     seconds = []
     for matrix in (dense, dense.to_mkldnn()):
-        for _ in range(6):
-            started = time.perf_counter()
+        for _ in range(4):
+            started = clock()
             torch.nn.functional.linear(matrix, matrix)
-            seconds.append(time.perf_counter() - started)
+            seconds.append(clock() - started)
     return 2 * side**3 / min(seconds) / 1e9

@@ -9,7 +9,8 @@ from ruamel.yaml import YAML
 
 import engagement
 from benchmarks.long_video import repeat_segment
-from benchmarks.measuring import print_table, timed
+from benchmarks.measuring import timed
+from benchmarks.tables import print_table
 
 RECORDINGS, FPS, SIDE_PX, WINDOW_S = 20, 1, 32, 10
 STAGES = ("index", "sample tiny", "faces tiny", "augment", "features tiny")

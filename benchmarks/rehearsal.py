@@ -8,7 +8,8 @@ import matplotlib.cbook
 import numpy as np
 
 import engagement
-from benchmarks.measuring import print_table, timed
+from benchmarks.measuring import timed
+from benchmarks.tables import print_table
 from tests.datasets.daisee_tree import write_daisee_tree
 from tests.projects import BACKBONE, Project
 from tests.videos import write_video

@@ -18,7 +18,8 @@ import torch
 from torch import nn
 from torch.utils.flop_counter import FlopCounterMode
 
-from benchmarks.measuring import matrix_product_gflops, print_table, spread
+from benchmarks.measuring import matrix_product_gflops
+from benchmarks.tables import print_table, spread
 from engagement.models.heads.transformers import TokenLinear
 from engagement.models.layers.attention import DilatedDepthwise
 from engagement.models.network import Shape, as_inputs, build_network
