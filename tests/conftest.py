@@ -12,6 +12,7 @@ for name in ("ENGAGEMENT_SCHEDULER", "ENGAGEMENT_CACHE", "DVC_ROOT"):
     os.environ.pop(name, None)
 os.environ |= {"OMP_NUM_THREADS": "1", "ENGAGEMENT_WORKERS": "1", "DVC_NO_ANALYTICS": "1"}
 os.environ.setdefault("ENGAGEMENT_DEVICE", "cpu")
+os.environ.setdefault("ENGAGEMENT_PRECISION", "float32")
 
 # A script's background jobs inherit an ignored Ctrl-C, which the stages under test must receive.
 signal.signal(signal.SIGINT, signal.default_int_handler)

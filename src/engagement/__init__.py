@@ -1,5 +1,6 @@
 """Train and evaluate student-engagement models on labelled webcam clips."""
 
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +11,10 @@ if TYPE_CHECKING:
     from engagement.recordings.predictor import Predictor
     from engagement.runtime.errors import UserError
     from engagement.video.sampling import sample_frames
+
+# Importing OpenVINO reports to Google Analytics through this package, unless it is missing.
+# LiteRT imports OpenVINO too, on Windows, so this comes before everything else.
+sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
 
 # Imported on first use: every stage imports this file, and torch alone takes seconds.
 _MODULES = {

@@ -103,7 +103,7 @@ def test_onnx_records_where_it_really_ran(cards, monkeypatch, tmp_path):
     torch.onnx.export(torch.nn.Flatten(), (torch.from_numpy(PICTURE[None]),), tmp_path / "a.onnx")
     settings = {"name": "onnx", "file": "a.onnx"}
     stream = Stream(frames=1, crop="none", size=32, encoder=settings).with_weights(tmp_path)
-    session = onnx._import_runtime().InferenceSession
+    session = onnx.import_runtime().InferenceSession
     monkeypatch.setattr("onnxruntime.get_available_providers", lambda: [onnx.CUDA])
     monkeypatch.setattr("onnxruntime.InferenceSession", lambda file, *_: session(file))
     with pytest.warns(UserWarning, match="runs on the CPU"):

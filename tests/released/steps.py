@@ -134,6 +134,7 @@ def refresh(named):
     table, released = (json.loads(file.read_text()) for file in (TABLE, ANSWERS))
     with tempfile.TemporaryDirectory() as scratch:
         os.environ |= {"ENGAGEMENT_CACHE": f"{scratch}/.cache", "ENGAGEMENT_DEVICE": "cpu"}
+        os.environ["ENGAGEMENT_PRECISION"] = "float32"
         found = answers(Path(scratch))
     known = table.keys() & STEPS.keys()
     edited = {step for step in known if table[step]["sha256"] != hash_step(step)}

@@ -143,6 +143,7 @@ def test_a_model_is_split_once_it_is_condensed_and_outside_any_shortcut():
     ("code", "is_imported"),
     [
         ("import openvino", True),  # shows that the stand-in would notice
+        ("import engagement, openvino", False),  # as LiteRT does on Windows
         ("import engagement.streams.encoders.timm_bfloat16 as m; m.has_native_bfloat16()", False),
     ],
 )

@@ -1,6 +1,7 @@
 """ONNX Runtime, with its telemetry off."""
 
 import os
+from collections.abc import Sequence
 from typing import Any
 
 
@@ -11,7 +12,7 @@ def import_runtime() -> Any:
     return onnxruntime
 
 
-def open_session(model: Any, providers: tuple[Any, ...] = ()) -> Any:
+def open_session(model: Any, providers: Sequence[Any] = ()) -> Any:
     """A session on one thread, which many threads may call at once. `model` is bytes or a path."""
     runtime = import_runtime()
     options = runtime.SessionOptions()

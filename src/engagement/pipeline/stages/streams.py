@@ -1,5 +1,6 @@
 """The stages that take a stream's steps, one at a time, for every clip."""
 
+import os
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -58,6 +59,8 @@ def augment(params: Params) -> None:
 
 
 def features(params: Params, name: str) -> None:
+    if params.read("preset", str) == "demo":  # its committed results are for every processor
+        os.environ.setdefault("ENGAGEMENT_PRECISION", "float32")
     stream = params.stream(name).with_weights()
     jobs = encoding_jobs(params, name, stream)
     folder, label = paths.FEATURES / name, f"features@{name}"

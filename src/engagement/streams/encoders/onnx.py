@@ -1,9 +1,8 @@
 """Any ONNX file that takes a batch of pictures, run by ONNX Runtime."""
 
-import os
 import warnings
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 from pydantic import Field, PositiveFloat
@@ -11,6 +10,7 @@ from pydantic import Field, PositiveFloat
 from engagement.runtime.devices import describe_devices, devices
 from engagement.runtime.environment import worker_count
 from engagement.runtime.errors import UserError
+from engagement.runtime.onnx_runtime import import_runtime, open_session
 from engagement.streams.feeder import Feeder, fill_batch
 from engagement.streams.stream import ENCODERS, Encoder, EncoderSettings, Encoding, View
 
@@ -48,11 +48,8 @@ class OnnxRunner:
     """Many threads may call one runner, so the weights are in memory once."""
 
     def __init__(self, model: bytes | Path, settings: OnnxSettings, device: str = "cpu") -> None:
-        runtime = _import_runtime()
-        options = runtime.SessionOptions()
-        options.intra_op_num_threads, options.log_severity_level = 1, 4
         cuda = [(CUDA, {"device_id": device[5:], "use_tf32": "0"})] * (device != "cpu")
-        self._session = runtime.InferenceSession(model, options, [*cuda, "CPUExecutionProvider"])
+        self._session = open_session(model, cuda)
         # ONNX Runtime falls back on the CPU when its CUDA libraries do not load.
         self.device = device if CUDA in self._session.get_providers() else "cpu"
         self._settings = settings
@@ -86,7 +83,7 @@ class OnnxRunner:
 class OnnxEncoder(Encoder):
     def __init__(self, settings: OnnxSettings, stream: Encoding) -> None:
         file = stream.weights[0]
-        places = devices() if CUDA in _import_runtime().get_available_providers() else ["cpu"]
+        places = devices() if CUDA in import_runtime().get_available_providers() else ["cpu"]
         try:
             runners = [OnnxRunner(file, settings, device) for device in places]
             runners[0]([np.zeros((stream.size, stream.size, 3), np.uint8)])
@@ -107,10 +104,3 @@ class OnnxEncoder(Encoder):
 
     def encode(self, view: View) -> np.ndarray:
         return self.feeder.run(view.pictures())
-
-
-def _import_runtime() -> Any:
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read at import
-    import onnxruntime
-
-    return onnxruntime

@@ -5,7 +5,6 @@ bfloat16's eight bits would lose.
 """
 
 import math
-import sys
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -123,8 +122,6 @@ def _trial_pictures(size: int) -> list[np.ndarray]:
 
 @cache
 def _core() -> Any:
-    # Importing OpenVINO reports to Google Analytics through this package, unless it is missing.
-    sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
-    import openvino
+    import openvino  # engagement/__init__.py has blocked its telemetry
 
     return openvino.Core()
