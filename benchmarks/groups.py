@@ -97,7 +97,7 @@ def galleries(videos: Path, folder: Path, repeats: int) -> None:
                 "Numbers given": found[0].windows.person.nunique(),
                 "Numbers seen in two tiles": pairs.person.duplicated().sum(),
                 **{
-                    f"`{name}`: mean difference (worst person)": f"{np.mean(own):.3f} ({max(own):.3f})"
+                    f"`{name}`: difference (worst)": f"{np.mean(own):.3f} ({max(own):.3f})"
                     for name, own in differences.items()
                 },
             }

@@ -67,7 +67,9 @@ def follow_face(
 def _choose(frames: list[np.ndarray]) -> Guide:
     census, times_s = Census(), np.arange(len(frames)) / LOOKS_PER_S
     people = census.take(frames, times_s)
-    return people[census.choose(people) or 0].guide(times_s)
+    person = people[census.choose(people) or 0]
+    guide = person.guide(times_s)
+    return guide._replace(boxes=guide.boxes + person.offset)
 
 
 def _brighten(images: list[np.ndarray], guide: Guide) -> None:

@@ -150,7 +150,10 @@ def _reduced(frames: Iterable[np.ndarray]) -> tuple[list[np.ndarray], np.ndarray
         if not small:
             size_px = working_size_px(frame)
             scale = np.tile(np.divide(frame.shape[1::-1], size_px), 2)
-        small.append(cv2.resize(frame, size_px, interpolation=cv2.INTER_AREA))
+        is_small = frame.shape[1::-1] == size_px
+        small.append(
+            frame if is_small else cv2.resize(frame, size_px, interpolation=cv2.INTER_AREA)
+        )
     return small, scale
 
 

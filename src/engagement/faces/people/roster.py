@@ -16,7 +16,7 @@ SAME_LOOK, LIKELY_LOOK = 0.37, 0.53
 BETTER_FIT = 0.7  # a look that is this much closer to someone else's is theirs
 SEAT_SIDES = 1.0
 ABSENCE_S = 1.0
-MIN_FRAMES = 3
+MIN_STAY_S = 0.3
 PORTRAITS_COMPARED = 4
 LIFE_LAG_S = 1.0
 MIN_SIGNS, MIN_SIGN_SHARE = 2, 0.03  # a poster that people pass has a few
@@ -66,17 +66,22 @@ class Roster:
     ) -> dict[Member, list[Run]]:
         """Each member's runs. A glimpse of a stranger is left out."""
         given: dict[Member, list[Run]] = {}
+        glimpses = []
         for start in sorted({run.start for run in runs}):
             beginning = [run for run in runs if run.start == start]
             busy = {member for member, own in given.items() if start in own[-1].frames}
             self._has_company |= sum(start in run.frames for run in runs) > 1
             owners = self._match(beginning, busy, times_s[start], has_steady_company=bool(busy))
             for run, owner in zip(beginning, owners, strict=True):
-                if not owner and _is_convincing(run, len(frames)):
+                if not owner and _is_convincing(run, times_s):
                     self.members.append(owner := Member(len(self.members), run.heads[0], 0))
                 if owner:
                     given.setdefault(owner, []).append(run)
                     self._record(owner, run, frames, times_s)
+                else:
+                    glimpses.append(run)
+        for run in reversed(glimpses):
+            _give_to_newcomer(run, given)
         return given
 
     def _match(
@@ -131,10 +136,20 @@ class Roster:
             member.checks, member.signs = member.checks + 1, member.signs + change.shows_life
 
 
+def _give_to_newcomer(glimpse: Run, given: dict[Member, list[Run]]) -> None:
+    """A glimpse may be of someone who was known only later, from a longer run in that place."""
+    for member, own in given.items():
+        is_next = own[0].start > glimpse.frames[-1] and member.sits_at(glimpse.heads[-1])
+        if is_next and member.looks.distance(nudged_looks(glimpse.portraits[-1:])) < LIKELY_LOOK:
+            own.insert(0, glimpse)
+            return
+
+
 def _is_same(first: Head, second: Head) -> bool:
     return abs(first.crop.centre - second.crop.centre) < 0.3 * first.side_px
 
 
-def _is_convincing(run: Run, frame_count: int) -> bool:
-    sure = sum(head.probability > SURE for head in run.heads)
-    return sure >= min(MIN_FRAMES, (frame_count + 1) // 2)
+def _is_convincing(run: Run, times_s: np.ndarray) -> bool:
+    """Seen for long enough to be no false detection, or in half of a very short stretch."""
+    sure_s = times_s[run.frames][[head.probability > SURE for head in run.heads]]
+    return 2 * len(sure_s) >= len(times_s) or (len(sure_s) > 1 and np.ptp(sure_s) > MIN_STAY_S)
