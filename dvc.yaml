@@ -42,6 +42,7 @@ stages:
       - data/index/folds.csv
       - data/index/ratings.csv
       - data/index/tables.csv
+      - data/index/traits.csv
       - data/index/dataset.json
       - data/index/audit.json
       - data/index/checks
@@ -89,6 +90,7 @@ stages:
       - streams
     outs:
       - results/face_coverage.csv
+      - results/face_rates.csv
 
   augment:
     cmd: python -m stages.augment
@@ -193,8 +195,14 @@ stages:
       - results/predictions
       - results/curves
       - results/reasons
+      - models
+      - data/inputs
+      - data/index/labels.csv
+      - data/index/folds.csv
+      - data/index/traits.csv
       - data/index/ratings.csv
       - results/face_coverage.csv
+      - results/face_rates.csv
       - data/index/audit.json
       - data/index/dataset.json
       - stages/report.py

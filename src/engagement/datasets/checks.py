@@ -29,6 +29,8 @@ class VideoCheck:
     span_s: float  # the last frame's time
     problem: str  # "" when healthy, else a phrase such as "is truncated: ..."
     note: str = ""  # about a usable video, a phrase such as "breaks off, ..."
+    pixels: int = 0  # in a frame, as displayed; 0 for a source without pictures
+    brightness: bytes = b""  # as in `VideoFacts`
 
 
 def check_videos(
@@ -41,25 +43,46 @@ def check_videos(
             hashes[video] = sha256
             advance()
     clips = [Clip(video=video.absolute(), sha256=hashes[video]) for video in videos]
-    jobs = [Job(_check, Code.of("check"), clip) for clip in clips]
+    jobs = [Job(_examine, Code.of("check"), clip) for clip in clips]
     cache = Cache("checks")
     failures = fill_cache(
         cache, jobs, "index", earlier_shards=earlier_shards, tolerate=(VideoError,)
     )
-    if output:
-        keys = {ClipName(job.clip.sha256): job.key for job in jobs if job.key not in failures}
-        write_store(output, keys, cache.read_filled)
 
     def check(job: Job) -> VideoCheck:
         if isinstance(failure := failures.get(job.key), VideoError):
             return VideoCheck(job.clip.sha256, 0.0, failure.cause)
         record = cache.read_filled(job.key)
-        return VideoCheck(job.clip.sha256, float(record["span_s"]), "", as_text(record["note"]))
+        return VideoCheck(
+            job.clip.sha256,
+            float(record["span_s"]),
+            problem="",
+            note=as_text(record["note"]),
+            pixels=int(record["pixels"]),
+            brightness=record["brightness"][: record["pictures"]].tobytes(),
+        )
 
-    return [check(job) for job in jobs]
+    checks = [check(job) for job in jobs]
+    if output:
+        # A store's rows have one shape. A power of two seldom changes when a video is added.
+        room = 2 ** max((len(own.brightness) for own in checks), default=0).bit_length()
+        keys = {ClipName(job.clip.sha256): job.key for job in jobs if job.key not in failures}
+        write_store(output, keys, lambda key: _padded(cache.read_filled(key), room))
+    return checks
 
 
-def _check(footage: Footage) -> Arrays:
+def _padded(record: Arrays, room: int) -> Arrays:
+    brightness = record["brightness"][: record["pictures"]]
+    return record | {"brightness": np.pad(brightness, (0, room - len(brightness)))}
+
+
+def _examine(footage: Footage) -> Arrays:
     """Decode the whole video, so that no later stage meets a damaged one."""
-    span_s, note = footage.verify()
-    return {"span_s": np.array(span_s), "note": as_array(note, 256)}
+    facts = footage.verify()
+    return {
+        "span_s": np.array(facts.span_s),
+        "note": as_array(facts.note, 256),
+        "pixels": np.array(facts.width * facts.height),
+        "pictures": np.array(len(facts.brightness)),
+        "brightness": np.frombuffer(facts.brightness, np.uint8),
+    }

@@ -11,7 +11,7 @@ from engagement.runtime.errors import UserError
 
 Places = dict[str, int]  # each role's column, from 0
 # These start the roles of which a table can have several. A name follows.
-LABEL_BY, TARGET = "label by ", "target "
+LABEL_BY, TARGET, GROUP = "label by ", "target ", "group "
 
 _RATERS = ("rater", "coder", "annotator", "observer", "judge")
 _PEOPLE = ("subject", "participant", "person", "student", "user", "actor", "speaker")
@@ -93,6 +93,16 @@ def find_header(
         found = {role: places[0] for role, places in (matches | others).items() if places}
         return number, found | raters
     return None
+
+
+def group_name(column: Column) -> str:
+    return f"column {column}" if isinstance(column, int) else column
+
+
+def find_groups(headers: list[str], groups: list[Column]) -> Places:
+    """The places of those that the table has. They have no say in which column has another role."""
+    keys = list(map(_header_key, headers))
+    return {GROUP + group_name(own): at for own in groups for at in _matches(keys, "", own)[:1]}
 
 
 def time_role(header: str) -> str | None:

@@ -27,6 +27,7 @@ from engagement.datasets.folds import (
     notes_on_classes,
     notes_on_splits,
 )
+from engagement.datasets.groups import group_columns
 from engagement.datasets.labelling.consensus import agreement
 from engagement.datasets.labelling.labels import notes_on_unused_labels
 from engagement.datasets.labelling.scales import Scale, check_variety, is_dropped
@@ -35,7 +36,7 @@ from engagement.datasets.labelling.windows import make_windows
 from engagement.datasets.names import some
 from engagement.datasets.readers.daisee import CLIPS_BROKEN_IN_RELEASE
 from engagement.datasets.selection import check_losses, missing, unlisted, without_label
-from engagement.datasets.settings import DatasetSettings, SplitSettings
+from engagement.datasets.settings import SPLITS, DatasetSettings, SplitSettings
 from engagement.datasets.spans import describe_sources, match_face_tables
 from engagement.datasets.tree import Tree
 
@@ -49,6 +50,7 @@ class Index:
     folds: pd.DataFrame  # fold (from 0), clip_id, split
     ratings: pd.DataFrame  # clip_id, rater, label
     tables: pd.DataFrame  # path, toolkit, table, sha256: each source's face tables
+    traits: pd.DataFrame  # clip_id, each of TRAITS or NaN, group_<column>...
     targets: dict[str, Scale]  # the default one is first
     audit: Audit
 
@@ -70,19 +72,21 @@ class Index:
 def index_dataset(
     root: Path,
     dataset: DatasetSettings,
-    splits: SplitSettings,
+    splits: SplitSettings | None,
     check_videos: Callable[[list[Path]], list[VideoCheck]],
     check_tree: Callable[[Tree], None] = lambda _: None,
 ) -> Index:
     """Reads, checks and splits a dataset. `check_tree` may refuse the files that were found.
 
     `check_videos` is slow, so it is called once, after every error that names and labels can show.
+    Without `splits`, for a dataset that trains nothing, a clip with no given split is a test clip.
     """
     tree, listing = read_dataset(root, dataset)
     check_tree(tree)
     labelled = [row for row in listing.clips if row.label]
     rows = with_subjects(labelled, dataset.subject_pattern)
-    check_repeats(rows, compare_splits=splits.folds == 1)
+    uses_given_splits = splits is not None and splits.folds == 1
+    check_repeats(rows, compare_splits=uses_given_splits)
     listed, window_notes = make_windows(rows, dataset)
     ids = clip_ids(list({row.path: None for row in rows if row.path}))
     named = {window_id(ids[w.entry.path], w.entry): w for w in listed if w.entry.path}
@@ -99,7 +103,8 @@ def index_dataset(
     check_losses(left_out, len(clips), dataset, tree)
     check_subjects(list(clips.values()), dataset.subject_pattern)
     check_variety([verdicts[name].label for name in clips], scale)
-    if splits.folds == 1:
+    grouped = group_columns({name: windows[name] for name in clips}, dataset.groups)
+    if uses_given_splits:
         check_given_splits(list(clips.values()))
 
     # Dropped and damaged clips keep their places, so that dropping or repairing one moves nobody.
@@ -107,11 +112,14 @@ def index_dataset(
     found = {row.path: row for row in rows if row.path}
     groups, group_notes = group_recordings(rows) if has_subjects else (dict(ids), [])
     wanted = [row for row in rows if not is_dropped(row.label, dataset)]
-    given = {row.split for row in wanted if row.split} if splits.folds == 1 else set()
-    by_path = assign_folds(found, groups, given, splits)
+    given = {row.split for row in wanted if row.split} if uses_given_splits else set()
+    as_given = {
+        path: str(row.split if row.split in SPLITS else "test") for path, row in found.items()
+    }
+    by_path = assign_folds(found, groups, given, splits) if splits else [as_given]
     paths = {name: str(clip.path) for name, clip in clips.items()}
     sources = list(dict.fromkeys(paths.values()))
-    check_filled(by_path, sources)
+    check_filled(by_path if splits else [], sources)
 
     checks = dict(zip(sources, check_videos([root / path for path in sources]), strict=True))
     for name, path in paths.items():
@@ -122,22 +130,24 @@ def index_dataset(
     labels = {name: verdicts[name].label for name in clips}
     check_variety(list(labels.values()), scale)
     copies = identical_videos({path: checks[path].sha256 for path in sources})
-    if copies and not has_subjects:
+    if splits and copies and not has_subjects:
         groups |= {path: ids[same[0]] for same in copies for path in same}
         by_path = assign_folds(found, groups, given, splits)
-    check_filled(by_path, sources)
+    check_filled(by_path if splits else [], sources)
     # DAiSEE's labels are the benchmark as they stand, so its users have nothing to correct.
     whole = {paths[name]: labels[name] for name, clip in clips.items() if not clip.interval_s}
-    check_copies(copies, by_path, {} if listing.format == "daisee" else whole)
+    check_copies(copies, by_path if splits else [], {} if listing.format == "daisee" else whole)
     folds = [{name: fold[paths[name]] for name in clips} for fold in by_path]
-    videos, source_notes = describe_sources({n: windows[n] for n in clips}, checks, tree, dataset)
+    videos, traits, source_notes = describe_sources(
+        {n: windows[n] for n in clips}, checks, tree, dataset
+    )
     tables, table_notes = match_face_tables(videos, tree)
 
     notes = [*listing.notes, *window_notes, *source_notes, *table_notes, *group_notes]
-    notes += notes_on_splits(given, rows, splits, has_subjects=has_subjects)
+    notes += notes_on_splits(given, rows, splits, has_subjects=has_subjects) if splits else []
     notes += notes_on_subjects(labelled, dataset.subject_pattern)
     notes += notes_on_unused_labels(rows, dataset)
-    notes += notes_on_classes(scale.classes, labels, folds)
+    notes += notes_on_classes(scale.classes, labels, folds if splits else [])
     notes += tree.notes_on_skipped(
         {row.table for row in listing.clips} | set(tables.table),
         imported=any(row.interval_s for row in rows),
@@ -182,6 +192,7 @@ def index_dataset(
         ),
         ratings=pd.DataFrame(ratings, columns=["clip_id", "rater", "label"]),
         tables=tables,
+        traits=traits.join(grouped, on="clip_id"),
         targets={name: target.scale for name, target in targets.items()},
         audit=audit,
     )

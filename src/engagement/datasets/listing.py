@@ -20,6 +20,7 @@ class Entry:
     cut_from_s: tuple[float, float] | None = None  # the range to which the file is said to be cut
     rater: str = ""
     others: dict[str, str] = field(default_factory=dict, hash=False)  # other targets' labels
+    groups: dict[str, str] = field(default_factory=dict, hash=False)  # by each of dataset.groups
 
     @property
     def title(self) -> str:

@@ -81,6 +81,7 @@ class DatasetSettings(LabelSettings):
     label_files: Text | Annotated[dict[Split, Text], Field(min_length=1)] | None = None
     sheet: Text | None = None
     columns: Columns = Columns()
+    groups: list[Column] = Field(default_factory=list)  # the report gives scores by each of these
     intervals: bool | None = None
     window_s: float | None = Field(default=None, ge=0.1)
     pool: bool | None = None

@@ -1,4 +1,4 @@
-"""What a dataset's sources give each clip: its span, its frame rate and its face tables."""
+"""What a dataset's sources give each clip: its span, frame rate, traits and its face tables."""
 
 from collections import defaultdict
 from dataclasses import replace
@@ -14,6 +14,7 @@ from engagement.datasets.names import some
 from engagement.datasets.settings import DatasetSettings
 from engagement.datasets.sources.hashes import hash_content
 from engagement.datasets.sources.table_footage import read_table_once
+from engagement.datasets.traits import TRAITS, traits_of
 from engagement.datasets.tree import Tree
 from engagement.runtime.errors import UserError
 from engagement.video.footage import USUAL_FRAME_RATE
@@ -24,12 +25,12 @@ _OVERRUN_S = 1.0
 
 def describe_sources(
     windows: dict[str, Window], checks: dict[str, VideoCheck], tree: Tree, dataset: DatasetSettings
-) -> tuple[pd.DataFrame, list[str]]:
-    """`Index.videos`, and notes for the audit. Each recording is probed at most once."""
+) -> tuple[pd.DataFrame, pd.DataFrame, list[str]]:
+    """`Index.videos`, the traits, and the audit's notes. Each recording is probed at most once."""
     by_path: dict[str, dict[str, Window]] = defaultdict(dict)
     for clip_id, window in windows.items():
         by_path[str(window.entry.path)][clip_id] = window
-    rows, guessed = [], False
+    rows, traits, guessed = [], [], False
     for path, own in by_path.items():
         first, check = next(iter(own.values())).entry, checks[path]
         rate = _frame_rate(first, tree, dataset)
@@ -43,11 +44,15 @@ def describe_sources(
                 _check_inside(window, times_s[-1] + times_s[-1] / max(len(times_s) - 1, 1))
                 span_s = round(replace(footage, interval_s=interval_s).timeline.times_s[-1], 6)
             rows.append((clip_id, path, check.sha256, span_s, *(interval_s or [None] * 2), rate))
+            traits.append(
+                (clip_id, *traits_of(replace(footage, interval_s=interval_s), span_s, check))
+            )
     numbers = ["span_s", "start_s", "end_s", "frame_rate"]
     videos = pd.DataFrame(sorted(rows), columns=["clip_id", "path", "sha256", *numbers])
     note = f"The frames have no times, so {USUAL_FRAME_RATE:g} a second is assumed. If that is "
     notes = [f"{note}wrong, set dataset.frame_rate."] * guessed
-    return videos.astype(dict.fromkeys(numbers, float)), notes
+    measured = pd.DataFrame(sorted(traits), columns=["clip_id", *TRAITS])
+    return videos.astype(dict.fromkeys(numbers, float)), measured, notes
 
 
 def _frame_rate(clip: Entry, tree: Tree, dataset: DatasetSettings) -> float | None:

@@ -10,6 +10,7 @@ LABELS = Path("data/index/labels.csv")
 FOLDS = Path("data/index/folds.csv")
 RATINGS = Path("data/index/ratings.csv")
 TABLES = Path("data/index/tables.csv")
+TRAITS = Path("data/index/traits.csv")
 DATASET = Path("data/index/dataset.json")
 AUDIT = Path("data/index/audit.json")
 CHECKS = Path("data/index/checks")
@@ -31,6 +32,7 @@ REASONS = Path("results/reasons")
 CONFUSION = Path("results/confusion")
 
 COVERAGE = Path("results/face_coverage.csv")
+FACE_RATES = Path("results/face_rates.csv")
 REPORT = Path("results/report")
 
 # Written by commands, and kept from DVC.

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from engagement.video.decoding.display import Display
-from engagement.video.decoding.frames import read_frames, verify
+from engagement.video.decoding.frames import VideoFacts, read_frames, verify
 from engagement.video.decoding.packets import PACKET_ROW
 from engagement.video.decoding.timeline import Timeline, probe
 from engagement.video.memory import remembered
@@ -19,6 +19,7 @@ USUAL_FRAME_RATE = 30.0
 _ROUNDING_S = 0.001
 # Screen recorders write no frames while nothing moves.
 _LONG_FRAME_S = 0.5
+_LUMA_OF_RGB = 0.299, 0.587, 0.114
 
 # An hour's timeline takes about 6 MB, and a recording's windows are worked on in turn.
 _probe_recording = remembered(lambda path: probe(path), files=4)
@@ -72,14 +73,15 @@ class Footage:
         for numbers in blocks:
             yield replace(self, held=dict(zip(numbers, decoded, strict=False)))
 
-    def verify(self) -> tuple[float, str]:
-        """Read all of the recording, or raise `VideoError`. Gives its span and its note."""
+    def verify(self) -> VideoFacts:
+        """Read all of the recording, or raise `VideoError`."""
         if not self._has_pictures:
-            facts = verify(self.video)
-            return facts.span_s, facts.note
-        for _ in self._read(self.whole.times_s):
-            pass
-        return float(self.whole.times_s[-1]), ""
+            return verify(self.video)
+        times_s, display = self.whole.times_s, self.whole.display
+        colours = (picture[::4, ::4].mean((0, 1)) for picture in self._read(times_s))
+        brightness = bytes(round(colour @ _LUMA_OF_RGB) for colour in colours)
+        span_s = float(times_s[-1])
+        return VideoFacts(len(times_s), span_s, display.width, display.height, "", brightness)
 
     @property
     def _has_pictures(self) -> bool:

@@ -6,11 +6,13 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 from engagement.datasets.columns import (
+    GROUP,
     LABEL_BY,
     TARGET,
     DoubtfulColumnsError,
     Places,
     describe_columns,
+    find_groups,
     find_header,
 )
 from engagement.datasets.labelling.intervals import Intervals
@@ -74,10 +76,10 @@ class LabelFile:
                 "Set dataset.columns to the right headers or positions, such as {file: 1, "
                 "label: 2}. If the labels are the names of folders, set dataset.format to folders."
             )
-        listed = []
+        listed, groups = [], find_groups(headers, self.dataset.groups)
         for row in body:
             if row.cell(places["file"]):
-                clip = self.clip(row, places)
+                clip = replace(self.clip(row, places), groups=_cells_of(GROUP, row, groups))
                 if clip.path or comparable(clip.name) not in _SUMMARY_ROWS:
                     listed.append((row, clip))
             elif row.cell(places.get("label")) or _cells_of(LABEL_BY, row, places):
@@ -91,7 +93,7 @@ class LabelFile:
             timed = intervals.add_to(clip, row) if clip.label or ratings else clip
             by_rater = [replace(timed, rater=who, label=label) for who, label in ratings.items()]
             clips += by_rater or [timed]
-        used = places | ({} if intervals.is_cut else intervals.places)
+        used = places | ({} if intervals.is_cut else intervals.places) | groups
         note(f"{self.table}: {describe_columns(headers, used)}.")
         return clips
 

@@ -9,6 +9,7 @@ import numpy as np
 from engagement.datasets.sources.face_tables import FaceTable, read_face_table
 from engagement.runtime.errors import UserError
 from engagement.video.decoding.errors import VideoError
+from engagement.video.decoding.frames import VideoFacts
 from engagement.video.decoding.timeline import Timeline
 from engagement.video.footage import USUAL_FRAME_RATE, Footage, timeline_without_packets
 from engagement.video.memory import remembered
@@ -27,8 +28,9 @@ class TableFootage(Footage):
     def holding(self, blocks_s: list[np.ndarray]) -> Iterator[Footage]:
         return (self for _ in blocks_s)
 
-    def verify(self) -> tuple[float, str]:
-        return float(self.whole.times_s[-1]), ""
+    def verify(self) -> VideoFacts:
+        times_s = self.whole.times_s
+        return VideoFacts(len(times_s), float(times_s[-1]), width=0, height=0)
 
     def _probe(self) -> Timeline:
         """Frames that the table lacks keep their places, so that time starts with the video's."""

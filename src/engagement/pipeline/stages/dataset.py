@@ -45,6 +45,7 @@ def index(params: Params) -> None:
     write_table(paths.FOLDS, index.folds)
     write_table(paths.RATINGS, index.ratings)
     write_table(paths.TABLES, index.tables)
+    write_table(paths.TRAITS, index.traits)
     write_json(paths.DATASET, facts.model_dump())
     write_json(paths.AUDIT, index.audit.model_dump())
     print(describe_audit(index.audit, full=False))

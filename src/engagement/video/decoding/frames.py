@@ -1,7 +1,7 @@
 """Decoding the frames that are asked for, and as few others as possible."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain, groupby, islice, takewhile
 from pathlib import Path
 
@@ -10,9 +10,10 @@ import numpy as np
 from av.container import InputContainer
 from av.packet import Packet
 from av.video.frame import VideoFrame
-from av.video.reformatter import VideoReformatter
+from av.video.reformatter import ColorRange, VideoReformatter
 from av.video.stream import VideoStream
 
+from engagement.video.decoding.display import stand_in_matrix
 from engagement.video.decoding.errors import VideoError, damaged
 from engagement.video.decoding.limits import check_size
 from engagement.video.decoding.opening import open_video
@@ -22,6 +23,8 @@ from engagement.video.decoding.timeline import Timeline, probe
 
 # Across a shorter gap, reading packets without decoding them is as cheap as a seek.
 _SEEK_GAP_PACKETS = 100
+# Brightness is read at a grid with this many points a side.
+_BRIGHTNESS_POINTS = 32
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,8 @@ class VideoFacts:
     height: int
     note: str = ""
     """As in `Timeline`."""
+    brightness: bytes = field(default=b"", compare=False, repr=False)
+    """Each frame's mean luma, from 0 for black to 255 for white."""
 
 
 def read_frames(
@@ -56,18 +61,39 @@ def read_frames(
 def verify(path: Path) -> VideoFacts:
     """Decode every frame, and raise `VideoError` for whatever could stop `read_frames`."""
     timeline = probe(path)
-    frames = len(timeline.times_s)
+    frames, brightness = len(timeline.times_s), bytearray()
     with open_video(path) as (container, stream):
-        # Deblocking changes pixels, which nobody looks at here, and never parsing.
+        # Deblocking changes pixels, but hardly their mean, and never parsing.
         stream.codec_context.options["skip_loop_filter"] = "all"
         run = whole_run(timeline, np.arange(frames))
         packets = islice(demux(container, stream), run.start, None)
         decoded = _decode(path, stream, packets, timeline, run)
         # Frames of one kind convert alike, and converting them all would be slow.
         for _, alike in groupby(_pick(path, stream, decoded, timeline, run), _kind):
-            _show(path, timeline, next(alike), VideoReformatter())
+            first, shrinker = next(alike), VideoReformatter()
+            _show(path, timeline, first, VideoReformatter())
+            brightness.extend(_brightness(frame, shrinker) for frame in chain([first], alike))
     display, span_s = timeline.display, float(timeline.times_s[-1])
-    return VideoFacts(frames, span_s, display.width, display.height, timeline.note)
+    return VideoFacts(
+        frames, span_s, display.width, display.height, timeline.note, bytes(brightness)
+    )
+
+
+def _brightness(frame: VideoFrame, shrinker: VideoReformatter) -> int:
+    """The scaler reads only the grid's rows of luma, in any depth and range."""
+    side, matrix = _BRIGHTNESS_POINTS, stand_in_matrix(frame)
+    grey = shrinker.reformat(
+        frame,
+        side,
+        side,
+        "gray",
+        matrix,
+        matrix,
+        "POINT",
+        dst_color_range=ColorRange.JPEG,
+        threads=1,
+    )
+    return round(grey.to_ndarray().mean())
 
 
 def _kind(frame: VideoFrame) -> tuple[object, ...]:
