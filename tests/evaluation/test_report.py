@@ -1,19 +1,23 @@
 import html
-import os
+import json
 import re
 import shutil
-import subprocess
 from dataclasses import replace
+from importlib.metadata import version
+from pathlib import Path
 
+import matplotlib
 import pandas as pd
 import pytest
 
+from engagement.evaluation.report.figures import Figures
 from engagement.evaluation.report.insights import rater_agreement
 from engagement.evaluation.report.page import render_page
 from engagement.evaluation.report.table import comparison_tables
-from engagement.pipeline.stages.report import read_results
-from engagement.store.tables import read_table
+from engagement.pipeline.stages.report import read_results, write_report
+from tests.projects import BACKBONE, COPIES
 
+NO_FIGURES = Figures([], {})
 HOSTILE_CLASSES = [
     "<script>document.title='ran'</script>",
     '"><img src=x>',
@@ -23,10 +27,7 @@ HOSTILE_CLASSES = [
 HOSTILE_CLIP = "<img src=x onerror=document.title='ran'>"
 
 
-def test_hostile_names_stay_text_in_a_browser(project, tmp_path):
-    browser = shutil.which("chromium")
-    if not browser and not os.environ.get("CI"):
-        pytest.skip("chromium is not on PATH")
+def test_hostile_names_stay_text_in_a_browser(project, open_page):
     rows = project.rows("Test")
     for row in rows:
         video = project.video(row[0])
@@ -45,22 +46,19 @@ def test_hostile_names_stay_text_in_a_browser(project, tmp_path):
         }
     )
     project.repro()
-    flags = ["--headless", "--disable-gpu", "--disable-background-networking", "--no-first-run"]
-    flags += ["--disable-component-update", "--disable-sync", "--disable-quic"]
-    flags += ["--no-sandbox"] * (os.geteuid() == 0)
-    page = (project / "results/report/report.html").as_uri()
-    command = [browser, *flags, f"--user-data-dir={tmp_path / 'browser'}", "--dump-dom", page]
-    dom = subprocess.run(command, capture_output=True, text=True, check=True, timeout=120).stdout
+    dom = open_page(project / "results/report/report.html")
     assert "<title>Engagement report</title>" in dom
     assert not re.search("<(script|img|link|iframe)", dom)
     for name in [*HOSTILE_CLASSES, HOSTILE_CLIP]:
         assert html.escape(name, quote=False) in dom
     assert "pooled over 3 folds, averaged over 2 seeds" in dom
-    assert re.search(r"pooled_person \(person baseline\)</td><td>0\.\d+ \[0\.\d+, ", dom)
-    assert "person baseline" not in re.search('id="differences">.*?</table>', dom, re.DOTALL)[0]
-    assert "person baseline" not in re.search('id="comparison">.*?</table>', dom, re.DOTALL)[0]
+    assert re.search(
+        r"pooled_person \(person baseline\).*?</td><td[^>]*>0\.\d+ <small>\[0\.\d+, ", dom
+    )
+    assert "person baseline" not in re.search('id="differences".*?</table>', dom, re.DOTALL)[0]
+    assert "person baseline" not in re.search('id="comparison".*?</table>', dom, re.DOTALL)[0]
     assert (
-        r"pooled\_person (person baseline) & "
+        r"pooled\_person (person baseline) "
         in (project / "results/report/comparison.tex").read_text()
     )
 
@@ -79,14 +77,13 @@ def test_published_figures_appear_only_beside_the_same_benchmark(
 ):
     monkeypatch.chdir(built.folder)
     (results,) = read_results(["pooled"])
-    coverage = read_table(built / "results/face_coverage.csv", numbers="clips|face_rate")
     page = render_page(
         replace(
             results,
             target=changes.get("target", results.target),
             audit=results.audit.model_copy(update=changes),
         ),
-        coverage,
+        NO_FIGURES,
         {},
     )
     assert ("Published accuracy" in page) == ("0.7343" in page) == shown
@@ -103,9 +100,48 @@ def test_without_subjects_every_table_warns(results):
     results.models["pooled"].metrics["person_baseline"] = True
     results = replace(results, audit=results.audit.model_copy(update={"has_subjects": False}))
     assert ["MAY BE TOO HIGH" in caption for _, caption in comparison_tables(results)] == [True] * 2
-    page = render_page(results, pd.DataFrame(columns=["stream"]), {})
-    for section in re.split("<h[23]>", page[: page.index("<h2>Learning curves")])[1:]:
+    page = render_page(results, NO_FIGURES, {})
+    for section in re.split("<h[23]>", page[: page.index("<h2>Worst errors")])[1:]:
         assert "MAY BE TOO HIGH" in section
+
+
+def test_a_report_needs_only_its_models_streams_and_gives_the_same_bytes(
+    built, tmp_path, monkeypatch
+):
+    for needed in ("data/index", "data/faces/face", "models/pooled", "metrics", "results"):
+        shutil.copytree(built / needed, tmp_path / needed)
+    (tmp_path / "results/face_coverage.csv").unlink()
+    monkeypatch.chdir(tmp_path)
+    with matplotlib.rc_context({"font.size": 20, "savefig.transparent": True}):
+        write_report(["pooled"], Path("now"))
+    assert "Frames with a face: face</h3>" in Path("now/report.html").read_text()
+    # The stage drew these in another process, at another time.
+    for name in ("confusion-pooled", "curves-pooled"):
+        for file in (f"figures/{name}.pdf", f"figures/{name}.png"):
+            assert Path("now", file).read_bytes() == (built / "results/report" / file).read_bytes()
+    figure = re.search(
+        r'aria-label="curves pooled">.*?</svg>', Path("now/report.html").read_text(), re.DOTALL
+    )[0]
+    assert figure in (built / "results/report/report.html").read_text()
+    assert all(f">{penalty}</text>" in figure for penalty in ("0.01", "1", "100", "L2 penalty"))
+
+
+def test_the_methods_are_those_that_ran(built):
+    methods = (built / "results/report/methods.md").read_text()
+    chosen = json.loads((built / "metrics/pooled.json").read_text())["chosen"][0]["penalty"]
+    for fact in (
+        "SYNTHETIC DATA",
+        "42 clips of 8 people",
+        "tested on 8 clips of 2 people",
+        f"crops of 32×32 pixels with the frozen backbone {BACKBONE}",
+        "temporal lstm (hidden 16",
+        f"chose penalty {chosen:g}.",
+        f"with {COPIES} augmented copies",
+        "on a CPU with engagement",
+        f"torch {version('torch')}",
+        "computed on a CPU in float32",
+    ):
+        assert fact in methods
 
 
 def test_raters_and_models_are_held_to_the_same_measure(results):

@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 from sklearn import metrics
 
 from engagement.evaluation.metrics import calibration_error, score_answered, score_split
-from engagement.evaluation.report.comparison import MAJORITY, compare
+from engagement.evaluation.report.comparison import MAJORITY, Estimate, compare, estimate_mean
 from engagement.evaluation.report.coverage import face_coverage
+from engagement.evaluation.report.table import describe
 from engagement.models.task import Levels, Score, Task
-from engagement.store.shards import ClipName
 
 CLASSES = list("0123")
 
@@ -97,11 +97,25 @@ def test_a_rare_class_does_not_lift_a_constant_answer_s_interval():
     assert comparison.scores["a"]["macro_recall"].interval == (0.5, 0.5)
 
 
+def test_a_mean_s_interval_resamples_people():
+    estimate = estimate_mean(pd.Series([1] * 500 + [0] * 500), pd.Series(np.arange(1000) // 100))
+    assert (estimate.value, *estimate.interval) == pytest.approx((0.5, 0.2, 0.8))
+
+
+@pytest.mark.parametrize(
+    ("value", "ends", "text"),
+    [
+        (-0.002, (-0.004, -0.0001), "-0.002 [-0.004, 0.000]"),
+        (0.0002, (0.0001, 0.0004), "0.0002 [0.0001, 0.0004]"),
+        (1 / 6, (1 / 6, 1 / 6), "0.167 [0.167, 0.167]"),
+    ],
+)
+def test_an_interval_is_printed_as_finely_as_its_value(value, ends, text):
+    assert describe(Estimate(value, np.repeat(ends, 1000))) == text
+
+
 def test_face_rates_show_who_the_detector_misses():
-    faces = {
-        ClipName(name): {"found": np.arange(4) < found}
-        for name, found in zip("xyz", (4, 3, 0), strict=True)
-    }
+    faces = pd.Series({"z": 0, "y": 0.75, "x": 1})
     clips = pd.DataFrame(
         {
             "clip_id": list("xyz"),

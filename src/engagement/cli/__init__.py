@@ -11,7 +11,8 @@ from engagement.runtime.start_up import spare_imports_from_collection
 
 def main() -> None:
     spare_imports_from_collection()
-    for group in ("project", "annotations", "datasets", "videos", "models"):  # as in --help
+    # In the order of --help.
+    for group in ("project", "annotations", "datasets", "videos", "models", "evaluate"):
         import_module(f"engagement.cli.{group}")
 
     warnings.showwarning = lambda message, *_: print(f"Warning: {message}", file=sys.stderr)

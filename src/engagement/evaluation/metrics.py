@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import precision_recall_fscore_support
 
+from engagement.models.saved import SavedModel
 from engagement.models.task import Task
 from engagement.streams.presence import MIN_FACE_RATE
 
@@ -46,6 +47,19 @@ def score_answered(tests: pd.DataFrame, task: Task) -> dict[str, Any] | None:
     scores = score_split(answered, task) if 0 < len(answered) < len(tests) else {}
     scores.pop("per_class", None)
     return {"clips_without_face": tests.clip_id.nunique() - answered.clip_id.nunique(), **scores}
+
+
+def describe_model(model: SavedModel) -> dict[str, Any]:
+    """What a metrics file says of the model itself."""
+    return {
+        "target": model.target,
+        "preset": model.trained_on.preset,
+        "synthetic": model.trained_on.synthetic,
+        "people_kept_apart": bool(model.trained_on.subjects),
+        "parameters": model.parameters,
+        "pretrained": model.network.reads == "features" or bool(model.network.pretrained_weights),
+        "person_baseline": model.person_baseline,
+    }
 
 
 def _rounded(scores: dict[str, float]) -> dict[str, float]:

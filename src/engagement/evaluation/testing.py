@@ -1,5 +1,6 @@
 """Predicting each fold's test clips, once, with the networks that training chose."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,8 @@ from torch import Tensor
 
 from engagement.models.linear import LinearNetwork
 from engagement.models.saved import Member, SavedModel, load_network, reasons_for
+from engagement.store.cache import Arrays
+from engagement.streams.presence import face_rate, measured
 from engagement.training.examples import Reader, examples_of
 from engagement.training.model import answer_table
 from engagement.training.scoring import score_examples, summarise
@@ -34,6 +37,14 @@ def predict_tests(
             summaries = summarise(network, reader, examples, person_baseline=model.person_baseline)
             reasons += _mean_reasons(model, member, network, summaries, answers[-1].predicted)
     return pd.concat(answers), pd.DataFrame(reasons, columns=REASON_COLUMNS).round(4)
+
+
+def clip_face_rate(seen: Iterable[tuple[Arrays | None, np.ndarray | None]]) -> float:
+    """From each watcher's stored track, if it has a detector, and features, if they have gaps."""
+    return face_rate(
+        (track["found"] if track else np.array(True)) & (values is None or measured(values))
+        for track, values in seen
+    )
 
 
 @torch.no_grad()

@@ -11,6 +11,7 @@ import safetensors.torch
 import torch
 from pydantic import BaseModel, Field
 
+from engagement.models.marks import Marks
 from engagement.models.network import AnyNetwork, Network, Shape, build_network
 from engagement.models.task import Task, task_of
 from engagement.runtime.errors import UserError
@@ -49,6 +50,12 @@ class TrainedOn(BaseModel, frozen=True):
     clips: int
     subjects: int
     training: dict[str, Any]
+    # Release 0.2.0 recorded none of the rest.
+    copies: int | None = None  # augmented ones, in any fold
+    versions: dict[str, str] = {}
+    device: str | None = None
+    features_made_on: list[str] = []
+    marks: Marks | None = None
 
 
 class SavedModel(BaseModel, frozen=True):

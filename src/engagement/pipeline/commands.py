@@ -1,8 +1,9 @@
 """The library's functions, with the settings of the project that they are called in, if any."""
 
 import warnings
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from engagement.pipeline import paths
 from engagement.pipeline.params import PARAMS, Params
@@ -60,6 +61,46 @@ def audit(root: str | Path, *, manifest: str | Path | None = None) -> "Index":
     if manifest:
         write_table(Path(manifest), index.manifest())
     return index
+
+
+def evaluate(
+    root: str | Path,
+    model: str | Path,
+    out: str | Path,
+    *,
+    settings: str | Path | None = None,
+    labels: Mapping[str, str] | None = None,
+    merge: Mapping[str, str] | None = None,
+    groups: Sequence[str] = (),
+    split: str | None = None,
+    include_seen: bool = False,
+    weights: str | Path | None = None,
+    plugins: Iterable[str | Path] = (),
+) -> dict[str, Any]:
+    """Score a trained model on another labelled dataset, and return what `out/metrics.json` holds.
+
+    `settings` is a YAML file with a `dataset` section, as in params.yaml. `labels` gives the class
+    for each of the dataset's labels, or "" to leave its clips out. `merge` gives classes of the
+    model a new name, and joins those that share one. Clips that the model was trained on are left
+    out, unless `include_seen` is set.
+    """
+    from engagement.pipeline.external.evaluation import Request, evaluate_on_dataset
+
+    return evaluate_on_dataset(
+        Request(
+            root=Path(root),
+            model=Path(model),
+            out=Path(out),
+            settings=Path(settings) if settings else None,
+            labels={str(label): str(name) for label, name in (labels or {}).items()},
+            merge={str(old): str(new) for old, new in (merge or {}).items()},
+            groups=list(groups),
+            split=split,
+            include_seen=include_seen,
+            weights=Path(weights) if weights else None,
+            plugins=list(map(Path, plugins)),
+        )
+    )
 
 
 def inspect(

@@ -39,6 +39,11 @@ def read_ratings() -> pd.DataFrame:
     return read_table(paths.RATINGS)
 
 
+def read_traits() -> pd.DataFrame:
+    """A row for each clip: clip_id, the traits as numbers or NaN, and group_<column> as text."""
+    return read_table(paths.TRAITS, numbers="(?!clip_id|group_).*")
+
+
 def read_videos() -> pd.DataFrame:
     """A row for each clip: clip_id, path below the dataset's root, sha256, span_s.
 

@@ -48,13 +48,16 @@ STEPS = {
     "signals": Step("faces/landmarks/columns.py", "core"),
     "behaviour": Step("streams/encoders/behaviour.py faces/landmarks/", "pixels follow signals"),
     "table": Step("streams/encoders/table.py", "pixels"),
-    "train": Step("models/ training/ pipeline/stages/train.py", "augment signals"),
+    "train": Step(
+        "models/ training/ pipeline/stages/train.py pipeline/stages/provenance.py",
+        "augment signals",
+    ),
     "score": Step("evaluation/ streams/presence.py pipeline/stages/evaluate.py", "train follow"),
     "report": Step("evaluation/report/ pipeline/stages/report.py", "index"),
     "extract": Step("recordings/extraction.py", "sample"),
     "commands": Step(
         "recordings/ streams/reading.py cli/ pipeline/commands.py pipeline/project/ "
-        "pipeline/memory.py pipeline/stages/code.py",
+        "pipeline/memory.py pipeline/stages/code.py pipeline/external/",
         "",
     ),
 }

@@ -87,6 +87,16 @@ def compare(tests: Mapping[str, pd.DataFrame], classes: list[str], *, ordered: b
     )
 
 
+def estimate_mean(values: pd.Series, subjects: pd.Series) -> Estimate:
+    """The mean of a value for each clip."""
+    totals = values.groupby(subjects).agg(["sum", "count"])
+    draws = _resample(np.ones((len(totals), 1)))
+    if _why_no_intervals(list(totals.index), len(draws)):
+        return Estimate(float(values.mean()), None)
+    sums, counts = (draws @ totals.to_numpy(float)).T
+    return Estimate(float(values.mean()), sums / counts)
+
+
 def _resample(support: np.ndarray) -> np.ndarray:
     """How often each subject is drawn, (resamples, subjects), given their clips in each class.
 
@@ -106,10 +116,7 @@ def _why_no_intervals(subjects: list[str], resamples: int) -> str:
     if subjects == [""]:
         return "No intervals: the dataset does not say who is in each clip."
     if len(subjects) < MIN_SUBJECTS:
-        return (
-            f"No intervals: they need {MIN_SUBJECTS} test subjects, not {len(subjects)}. "
-            "Cross-validation (splits.folds) tests on every subject."
-        )
+        return f"No intervals: they need {MIN_SUBJECTS} test subjects, not {len(subjects)}."
     if resamples < RESAMPLES:
         return "No intervals: too many classes rest on one or two test subjects."
     return ""

@@ -2,14 +2,12 @@
 
 import pandas as pd
 
-from engagement.store.shards import ClipName, ClipStore
-
 COLUMNS = ["stream", "by", "group", "clips", "face_rate"]
 
 
-def face_coverage(stream: str, faces: ClipStore, clips: pd.DataFrame) -> pd.DataFrame:
-    """The share of frames with a face, by the split, label and subject that `clips` gives."""
-    rates = pd.Series([faces[ClipName(clip_id)]["found"].mean() for clip_id in clips.clip_id])
+def face_coverage(stream: str, rates: pd.Series, clips: pd.DataFrame) -> pd.DataFrame:
+    """The mean of `rates`, which is by clip ID, for each split, label and subject in `clips`."""
+    rates = clips.clip_id.map(rates)
     groupings = {"split": clips.split, "class": clips.label, "subject": clips.subject}
     rows = [
         (stream, by, group, len(values), round(values.mean(), 4))

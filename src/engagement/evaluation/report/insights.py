@@ -1,4 +1,4 @@
-"""The report's smaller tables: errors, reasons, and agreement with the raters."""
+"""The report's smaller tables: errors, classes, reasons, and agreement with the raters."""
 
 from typing import Any
 
@@ -26,6 +26,37 @@ def worst_errors(tests: pd.DataFrame, classes: list[str]) -> pd.DataFrame:
     return ranked.drop_duplicates("clip_id")[:WORST_ERRORS]
 
 
+def class_scores(results: Results, model: str) -> list[list[str]]:
+    """Each class's name, precision, recall, F1 and number of test clips."""
+    return [
+        [
+            own["class"],
+            *(f"{own[key]:.3f}" for key in ("precision", "recall", "f1")),
+            f"{own['support']:,}",
+        ]
+        for own in results.models[model].metrics["test"]["per_class"]
+    ]
+
+
+def answers_without_faces(results: Results) -> list[list[str]]:
+    """What each model says of the test clips in which some frames lack a face, and the labels."""
+    rows = []
+    for name, model in results.models.items():
+        own = model.tests[model.tests.face_rate < 1]
+        if own.empty:
+            continue
+        if results.classes:
+            usual, seeds = own.predicted.mode()[0], own.seed.nunique()
+            said, labelled = (
+                f"{usual} for {round((column == usual).sum() / seeds):,}"
+                for column in (own.predicted, own.label)
+            )
+        else:
+            said, labelled = (f"{c.astype(float).mean():z.3f}" for c in (own.predicted, own.label))
+        rows.append([name, f"{own.clip_id.nunique():,}", said, labelled])
+    return rows
+
+
 def strongest_signals(reasons: pd.DataFrame) -> dict[str, list[list[str]]]:
     """For each answer: a signal, its mean weight, its range, and the fits where it counts."""
     tables = {}
@@ -51,8 +82,7 @@ def rater_agreement(results: Results) -> list[list[str]]:
     Each answer is paired with each other rater's for the same test clip, so that raters and models
     are held to the same measure.
     """
-    tested = next(iter(results.models.values())).tests.clip_id
-    ratings = results.ratings[results.ratings.clip_id.isin(tested)]
+    ratings = results.ratings[results.ratings.clip_id.isin(results.tests.clip_id)]
     if ratings.rater.nunique() < 2:
         return []
     answers = {f"rater {name}": own for name, own in ratings.groupby("rater")}

@@ -1,9 +1,11 @@
 """The table that compares the models."""
 
 import re
+from dataclasses import dataclass
+from typing import Literal
 
 from engagement.evaluation.report.comparison import Estimate
-from engagement.evaluation.report.results import PERSON_BASELINE, Results
+from engagement.evaluation.report.results import PERSON_BASELINE, ModelResults, Results
 
 SCORES = {
     "accuracy": "Accuracy",
@@ -14,49 +16,89 @@ SCORES = {
     "concordance": "Concordance",
     "quadratic_kappa": "Quadratic kappa",
 }
+DECIMALS, MOST_DECIMALS = 3, 7
+_LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "`": ""}
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    kind: Literal["baseline", "check", "model"]
+    scores: dict[str, Estimate]
+    mark: str = ""  # what is wrong with it, if anything
+    model: ModelResults | None = None
+
+    @property
+    def title(self) -> str:
+        return f"{self.name} ({self.mark})" if self.mark else self.name
 
 
 def describe(estimate: Estimate, sign: str = "") -> str:
-    text = f"{estimate.value:{sign}z.3f}"
-    if interval := estimate.interval:
-        text += f" [{interval[0]:{sign}z.2f}, {interval[1]:{sign}z.2f}]"
-    return text
+    """The value and its interval, with the same decimals, and enough to tell the ends apart."""
+    if not (interval := estimate.interval):
+        return f"{estimate.value:{sign}z.{DECIMALS}f}"
+    low, high = interval
+    telling = (n for n in range(DECIMALS, MOST_DECIMALS + 1) if round(low, n) != round(high, n))
+    style = f"{sign}z.{next(telling, DECIMALS)}f"
+    return f"{estimate.value:{style}} [{low:{style}}, {high:{style}}]"
+
+
+def comparison_rows(results: Results) -> list[Row]:
+    """The baseline, the shortcut checks, and then the models."""
+    (baseline, chance), *models = results.comparison.scores.items()
+    rows = [Row(baseline, "baseline", chance)]
+    for check in results.shortcuts.checks:
+        rows.append(
+            Row(f"{check.trait} alone", "check", check.scores, "shortcut" * check.is_flagged)
+        )
+    for name, scores in models:
+        model = results.models[name]
+        mark = model.collapse and f"collapsed: {model.collapse}"
+        rows.append(Row(name, "model", scores, mark, model))
+    return rows
 
 
 def comparison_tables(results: Results) -> list[tuple[list[list[str]], str]]:
-    """Tables with their captions. Each has a header, and a row for the baseline and each model."""
-    scores = results.comparison.scores
-    shown = [score for score in SCORES if score in next(iter(scores.values()))]
+    """Tables with their captions. Each has a header, and then cells for `comparison_rows`."""
+    rows = comparison_rows(results)
+    shown = [score for score in SCORES if score in rows[0].scores]
     header = ["Model", *map(SCORES.__getitem__, shown)]
     header += ["Calibration error"] * bool(results.classes) + ["Parameters"]
-    rows = {}
-    for name, estimates in scores.items():
-        rows[name] = [name, *(describe(estimates[score]) for score in shown)]
-        if model := results.models.get(name):
+
+    def cells(row: Row) -> list[str]:
+        own = [row.title, *(describe(row.scores[score]) for score in shown)]
+        if row.model:
+            metrics = row.model.metrics
             if results.classes:
-                rows[name].append(f"{model.metrics['test']['calibration_error']:.3f}")
-            start = "" if model.metrics["pretrained"] else " (not pretrained)"
-            rows[name].append(f"{model.metrics['parameters']:,}{start}")
-        rows[name] += [""] * (len(header) - len(rows[name]))
-    apart = [rows.pop(name) for name in results.apart]
-    tables = [([header, *rows.values()], results.caption)]
-    return tables + [([header, *apart], f"{results.warning} {PERSON_BASELINE}".strip())] * bool(
-        apart
-    )
+                own.append(f"{metrics['test']['calibration_error']:.3f}")
+            own.append(
+                f"{metrics['parameters']:,}" + " (not pretrained)" * (not metrics["pretrained"])
+            )
+        return own + [""] * (len(header) - len(own))
+
+    apart = [cells(row) for row in rows if row.name in results.apart]
+    tables = [([header, *(cells(r) for r in rows if r.name not in results.apart)], results.caption)]
+    if apart:
+        tables.append(([header, *apart], f"{results.warning} {PERSON_BASELINE}".strip()))
+    return tables
 
 
 def as_markdown(rows: list[list[str]], caption: str) -> str:
+    rows = [list(map(plain_markdown, row)) for row in rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     ruled = [rows[0], ["-" * width for width in widths], *rows[1:]]
     lines = ["| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in ruled]
-    return "\n".join([*lines, "", caption, ""])
+    return "\n".join([*lines, "", plain_markdown(caption), ""])
+
+
+def plain_markdown(text: str) -> str:
+    """So that a name can neither end a cell nor become a tag, a link or a picture."""
+    return re.sub(r"[\\|<*]|(?<=\])\(", r"\\\g<0>", text)
 
 
 def as_latex(rows: list[list[str]], caption: str) -> str:
     def escape(text: str) -> str:
-        return re.sub(
-            r"[_%]", r"\\\g<0>", text.replace("`", "")
-        )  # names hold no other special character
+        return re.sub(r"[_%&#${}\\~^`]", lambda found: _LATEX.get(found[0], rf"\{found[0]}"), text)
 
     header, *body = (" & ".join(map(escape, row)) + r" \\" for row in rows)
     return "\n".join(

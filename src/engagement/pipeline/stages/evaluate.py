@@ -1,13 +1,12 @@
 """The stage that scores one model on its validation and test clips."""
 
 import math
-from contextlib import suppress
 
 import numpy as np
 import pandas as pd
 
-from engagement.evaluation.metrics import score_answered, score_split
-from engagement.evaluation.testing import predict_tests
+from engagement.evaluation.metrics import describe_model, score_answered, score_split
+from engagement.evaluation.testing import clip_face_rate, predict_tests
 from engagement.models.saved import SavedModel, read_saved_model
 from engagement.pipeline import paths
 from engagement.pipeline.outputs import dataset_root, read_facts
@@ -15,13 +14,12 @@ from engagement.pipeline.params import PLUGINS, Params
 from engagement.pipeline.stages.streams import read_clips
 from engagement.pipeline.stages.train import open_reader, read_target
 from engagement.runtime.devices import set_up_torch
-from engagement.runtime.errors import UserError
 from engagement.runtime.files import write_json
 from engagement.store.cache import Cache
 from engagement.store.jobs import fill_cache
 from engagement.store.shards import ClipName, ClipStore
 from engagement.store.tables import read_table, write_table
-from engagement.streams.presence import face_rate, measured, watchers
+from engagement.streams.presence import face_rate, watchers
 from engagement.streams.stream import Stream
 
 
@@ -42,13 +40,7 @@ def evaluate(params: Params, name: str) -> None:
     splits = {split: predictions[predictions.split == split] for split in ("validation", "test")}
     scores = {split: score_split(rows, task) for split, rows in splits.items()}
     metrics = {
-        "target": model.target,
-        "preset": model.trained_on.preset,
-        "synthetic": model.trained_on.synthetic,
-        "people_kept_apart": bool(model.trained_on.subjects),
-        "parameters": model.parameters,
-        "pretrained": model.network.reads == "features" or bool(model.network.pretrained_weights),
-        "person_baseline": model.person_baseline,
+        **describe_model(model),
         "clips_left_out": sum(facts.left_out.values()),
         **scores,
         "test_with_face": score_answered(splits["test"], task),
@@ -77,32 +69,33 @@ def evaluate(params: Params, name: str) -> None:
 
 def _face_rates(params: Params, model: SavedModel, clips: list[ClipName]) -> dict[str, float]:
     """Each clip's share of frames with a face, as `predict` finds it, if that can be known."""
-    found: dict[ClipName, list[np.ndarray]] = {clip: [] for clip in clips}
     watching = watchers(list(model.streams.values()))
     if not (own := {name: s for name, s in model.streams.items() if s in watching}):
         return _look_for_faces(params, next(iter(model.streams)), watching[0], clips)
-    for name, stream in own.items():
-        tracks = ClipStore.open(paths.FACES / name) if stream.detector else None
-        values = ClipStore.open(paths.FEATURES / name) if stream.encoder.has_gaps else None
-        for clip in clips:
-            tracked = tracks[clip]["found"] if tracks else np.array(True)
-            found[clip].append(tracked & (measured(values[clip]["features"]) if values else True))
-    return {clip.clip_id: face_rate(found[clip]) for clip in clips}
+    stores = [
+        (
+            ClipStore.open(paths.FACES / name) if stream.detector else None,
+            ClipStore.open(paths.FEATURES / name) if stream.encoder.has_gaps else None,
+        )
+        for name, stream in own.items()
+    ]
+    return {
+        clip.clip_id: clip_face_rate(
+            (tracks[clip] if tracks else None, values[clip]["features"] if values else None)
+            for tracks, values in stores
+        )
+        for clip in clips
+    }
 
 
 def _look_for_faces(
     params: Params, name: str, watcher: Stream, clips: list[ClipName]
 ) -> dict[str, float]:
     """For a model of the scene alone. The cache has this from any like face stream."""
-    samples, videos, cache = (
-        ClipStore.open(paths.SAMPLES / name),
-        read_clips(params),
-        Cache("faces"),
-    )
+    samples, videos = ClipStore.open(paths.SAMPLES / name), read_clips(params)
     jobs = {c.clip_id: watcher.following_job(videos[c], samples[c]["times_s"]) for c in clips}
-    with suppress(*[] if dataset_root(params).exists() else [UserError]):
-        fill_cache(cache, jobs.values(), f"faces@{name}", threads=True)
-        return {
-            clip: face_rate([cache.read_filled(job.key)["found"]]) for clip, job in jobs.items()
-        }
-    return {}
+    cache = Cache("faces")
+    if not dataset_root(params).exists() and not all(cache.read(j.key) for j in jobs.values()):
+        return {}
+    fill_cache(cache, jobs.values(), f"faces@{name}", threads=True)
+    return {clip: face_rate([cache.read_filled(job.key)["found"]]) for clip, job in jobs.items()}

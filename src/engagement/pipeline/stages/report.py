@@ -1,21 +1,19 @@
 """The stages that report how often a face was found, and compare the models."""
 
 import json
-import re
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from engagement.datasets.audit import Audit
 from engagement.evaluation.report.coverage import COLUMNS, describe_coverage, face_coverage
-from engagement.evaluation.report.page import render_page
 from engagement.evaluation.report.results import ModelResults, Results
-from engagement.evaluation.report.table import as_latex, as_markdown, comparison_tables
 from engagement.pipeline import paths
-from engagement.pipeline.outputs import read_facts, read_labelled_folds, read_ratings
+from engagement.pipeline.outputs import read_facts, read_labelled_folds, read_ratings, read_traits
 from engagement.pipeline.params import Params
 from engagement.runtime.files import replace_folder, write_atomically
-from engagement.store.shards import ClipStore
+from engagement.store.shards import ClipStore, read_description
 from engagement.store.tables import read_table, write_table
 
 
@@ -23,14 +21,17 @@ def coverage(params: Params) -> None:
     clips = read_labelled_folds().query("fold == 0")
     if not (facts := read_facts()).targets[facts.target].classes:
         clips["label"] = ""  # a score has no classes to group by
-    tables = [
-        face_coverage(name, ClipStore.open(paths.FACES / name), clips)
+    rates = {
+        name: _found_rates(name)
         for name, stream in params.read("streams", dict).items()
         if stream["crop"] != "none"
-    ]
-    rates = pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=COLUMNS)
-    write_table(paths.COVERAGE, rates)
-    print(describe_coverage(rates))
+    }
+    tables = [face_coverage(name, own, clips) for name, own in rates.items()]
+    summary = pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=COLUMNS)
+    rows = [(name, *row) for name, own in rates.items() for row in own.round(4).items()]
+    write_table(paths.COVERAGE, summary)
+    write_table(paths.FACE_RATES, pd.DataFrame(rows, columns=["stream", "clip_id", "face_rate"]))
+    print(describe_coverage(summary))
 
 
 def report(params: Params) -> None:
@@ -38,24 +39,16 @@ def report(params: Params) -> None:
 
 
 def write_report(models: list[str], out: Path) -> None:
-    """A page and tables for each target. The first target's files have no suffix."""
+    """A page, tables and figures for each target. Only these models' streams need be built."""
+    from engagement.evaluation.report.files import endings, report_files  # matplotlib loads slowly
+
     targets = read_results(models)
-    rates = read_table(paths.COVERAGE, numbers="clips|face_rate")
-    words = ("-" + re.sub(r"\W+", "_", results.target) for results in targets[1:])
-    endings = dict(zip([results.target for results in targets], ["", *words], strict=True))
+    files = report_files(targets)
     with replace_folder(out) as folder:
-        for results in targets:
-            tables, ending = comparison_tables(results), endings[results.target]
-            others = {name: f"report{own}.html" for name, own in endings.items() if own != ending}
-            markdown = "\n".join(as_markdown(*table) for table in tables)
-            files = {
-                f"report{ending}.html": render_page(results, rates, others),
-                f"comparison{ending}.md": markdown,
-                f"comparison{ending}.tex": "\n".join(as_latex(*table) for table in tables),
-            }
-            for name, text in files.items():
-                write_atomically(folder / name, text.encode())
-            print(f"{results.target}\n\n" * bool(others) + markdown)
+        for name, content in files.items():
+            write_atomically(folder / name, content)
+    for target, ending in endings(targets).items():
+        print(f"{target}\n\n" * (len(targets) > 1) + files[f"comparison{ending}.md"].decode())
     print(f"The full report is {out.absolute() / 'report.html'}")
 
 
@@ -68,14 +61,17 @@ def read_results(models: list[str]) -> list[Results]:
     for name in models:
         metrics = json.loads((paths.METRICS / f"{name}.json").read_bytes())
         shown = f"{name} (person baseline)" if metrics["person_baseline"] else name
-        predictions = read_table(paths.PREDICTIONS / f"{name}.csv", numbers="fold|seed|p_.*")
+        numbers = "fold|seed|face_rate|p_.*"
+        predictions = read_table(paths.PREDICTIONS / f"{name}.csv", numbers=numbers)
         by_target[metrics["target"]][shown] = ModelResults(
             metrics,
+            # As plain JSON, since `SavedModel` would load torch and the model's plugins.
+            description=json.loads((paths.MODELS / name / "model.json").read_bytes()),
             tests=predictions[predictions.split == "test"],
             curves=read_table(paths.CURVES / f"{name}.csv", numbers=".*"),
             reasons=read_table(paths.REASONS / f"{name}.csv", numbers="weight"),
         )
-    ratings = read_ratings()
+    ratings, folds, traits = read_ratings(), read_labelled_folds(), read_traits()
     return [
         Results(
             name,
@@ -83,7 +79,36 @@ def read_results(models: list[str]) -> list[Results]:
             audit=audit,
             models=own,
             ratings=ratings if name == facts.target else ratings[:0],
+            folds=folds.assign(label=folds.get(f"label_{name}", folds.label)).query("label != ''"),
+            traits=traits,
+            face_rates=_face_rates([model.description for model in own.values()]),
         )
         for name, own in by_target.items()
         if own
     ]
+
+
+def _face_rates(descriptions: list[dict[str, Any]]) -> dict[str, pd.Series]:
+    """For each stream of these models that looks for a face."""
+    streams = {name: own for model in descriptions for name, own in model["streams"].items()}
+    rates = {}
+    for name, stream in streams.items():
+        if stream["detector"]:
+            rates[name] = _found_rates(name)
+        elif stream["encoder"]["name"] == "table":  # the toolkit has looked
+            store = ClipStore.open(paths.FEATURES / name)
+            found = read_description(paths.FEATURES / name)["columns"].index("found")
+            rates[name] = pd.Series(
+                {
+                    c.clip_id: (store[c]["features"][:, found] > 0).mean()
+                    for c in store
+                    if not c.copy
+                }
+            )
+    return rates
+
+
+def _found_rates(stream: str) -> pd.Series:
+    """By clip ID, the share of frames in which the detector found the face."""
+    store = ClipStore.open(paths.FACES / stream)
+    return pd.Series({clip.clip_id: store[clip]["found"].mean() for clip in sorted(store)})

@@ -1,0 +1,1 @@
+"""Testing a trained model on a dataset other than its own."""

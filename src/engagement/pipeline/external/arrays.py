@@ -1,0 +1,89 @@
+"""Taking a model's streams, through the clip cache, for clips that belong to no project."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from engagement.datasets.clip import Clip
+from engagement.evaluation.testing import clip_face_rate
+from engagement.faces.track import FaceTrack
+from engagement.runtime.devices import devices
+from engagement.store.cache import Arrays, Cache, Kind, as_text
+from engagement.store.jobs import Job, fill_cache
+from engagement.store.shards import ClipName
+from engagement.streams.presence import watchers
+from engagement.streams.stream import Stream
+from engagement.training.examples import StreamSource
+
+
+@dataclass(frozen=True)
+class Step:
+    """Where one step's result lies for each clip."""
+
+    cache: Cache
+    keys: dict[ClipName, str]
+
+    def __getitem__(self, clip: ClipName) -> Arrays:
+        return self.cache.read_filled(self.keys[clip])
+
+
+def take_steps(
+    name: str, stream: Stream, clips: Mapping[ClipName, Clip], *, encode: bool = True
+) -> tuple[Step | None, Step | None]:
+    """The stream's tracks and values, by the same jobs as the pipeline's stages."""
+    samples = _fill(
+        "samples", f"sample@{name}", {n: stream.sampling_job(c) for n, c in clips.items()}
+    )
+    times_s, tracks = {n: samples[n]["times_s"] for n in clips}, None
+    if stream.detector:
+        jobs = {n: stream.following_job(clip, times_s[n]) for n, clip in clips.items()}
+        threads = not (stream.detector.in_processes and devices() == ["cpu"])
+        tracks = _fill("faces", f"faces@{name}", jobs, threads=threads)
+    if not encode:
+        return tracks, None
+    jobs = {
+        n: stream.encoding_job(clip, times_s[n], FaceTrack(**tracks[n]) if tracks else None, None)
+        for n, clip in clips.items()
+    }
+    kind: Kind = "features" if stream.encoder.gives == "features" else "crops"
+    return tracks, _fill(kind, f"{kind}@{name}", jobs)
+
+
+@dataclass(frozen=True)
+class Inputs:
+    sources: list[StreamSource]
+    face_rates: dict[str, float]  # by clip ID, as `predict` finds them
+    made_on: list[str]
+
+
+def read_inputs(streams: dict[str, Stream], clips: Mapping[ClipName, Clip]) -> Inputs:
+    steps = {stream: take_steps(name, stream, clips) for name, stream in streams.items()}
+    sources, made_on = [], set()
+    for name, stream in streams.items():
+        values = steps[stream][1]
+        assert values
+
+        def read(clip: ClipName, values: Step = values, stream: Stream = stream) -> np.ndarray:
+            return values[clip][stream.encoder.gives]
+
+        sources.append(StreamSource(values.keys, read, name, stream.encoder))
+        if stream.encoder.gives == "features":
+            made_on |= {as_text(values[clip]["made_on"]) for clip in clips}
+    watched = []
+    for stream in watchers(list(streams.values())):
+        tracks, values = steps.get(stream) or take_steps("presence", stream, clips, encode=False)
+        watched.append((tracks, values if stream.encoder.has_gaps else None))
+    rates = {
+        clip.clip_id: clip_face_rate(
+            (tracks[clip] if tracks else None, values[clip]["features"] if values else None)
+            for tracks, values in watched
+        )
+        for clip in clips
+    }
+    return Inputs(sources, rates, sorted(made_on))
+
+
+def _fill(kind: Kind, label: str, jobs: dict[ClipName, Job], *, threads: bool = True) -> Step:
+    fill_cache(cache := Cache(kind), jobs.values(), label, threads=threads)
+    return Step(cache, {clip: job.key for clip, job in jobs.items()})
