@@ -70,8 +70,8 @@ def test_a_collapsed_model_is_marked_in_its_row(tmp_path):
     assert [row[0] for row in table[2:]] == [
         "fine",
         "flat (collapsed: one answer)",
-        "once (collapsed: one answer in 1 of 3 fits)",
-        "nearly (collapsed: one answer for 96% of clips)",
+        "once (collapsed in 1 of 3 fits)",
+        "nearly (nearly collapsed: one answer for 96% of clips)",
     ]
 
 

@@ -123,6 +123,8 @@ def test_a_report_needs_only_its_models_streams_and_gives_the_same_bytes(
         r'aria-label="curves pooled">.*?</svg>', Path("now/report.html").read_text(), re.DOTALL
     )[0]
     assert figure in (built / "results/report/report.html").read_text()
+    heights = re.findall(r'<text [^>]* y="([\d.]+)"[^>]*>([^<]*)', figure)
+    assert min(heights, key=lambda found: float(found[0]))[1] == "SYNTHETIC DATA"
     assert all(f">{penalty}</text>" in figure for penalty in ("0.01", "1", "100", "L2 penalty"))
 
 

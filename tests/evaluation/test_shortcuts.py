@@ -35,7 +35,7 @@ def test_a_planted_shortcut_is_flagged_and_no_other(tmp_path, planted):
     assert [row[0] for row in table] == ["majority class", *checks, "model"]
     assert (f"from {planted}." if planted else "None of them is clearly better") in caption
     if planted == "face coverage":
-        assert answers_without_faces(results) == [["model", "24", "high for 24", "high for 24"]]
+        assert answers_without_faces(results) == [["model", "24", "high", "24", "24"]]
 
 
 def check(trait, labels, subjects, classes):

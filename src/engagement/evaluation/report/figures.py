@@ -13,7 +13,6 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, NullLocator
-from matplotlib.transforms import Bbox
 
 from engagement.evaluation.report.comparison import Estimate
 from engagement.evaluation.report.lettering import Lettering
@@ -85,19 +84,9 @@ def _export(kind: str, of: str, figure: Figure, warning: str) -> Drawing:
     box = figure.get_tightbbox()
     # A figure travels without its page, so it carries the page's warnings in short.
     if alerts := re.findall(r"[A-Z]+(?: [A-Z]+)+(?=:)", warning):
-        place = (box.x0 + box.x1) / 2, box.y1 + 0.04
-        text = figure.text(
-            *place,
-            ". ".join(alerts),
-            ha="center",
-            va="bottom",
-            size=7,
-            color=RED,
-            transform=figure.dpi_scale_trans,
-        )
-        box = Bbox.union(
-            [box, text.get_window_extent().transformed(figure.dpi_scale_trans.inverted())]
-        )
+        x, y = np.array([(box.x0 + box.x1) / 2, box.y1 + 0.04]) / figure.get_size_inches()
+        figure.text(x, y, ". ".join(alerts), ha="center", va="bottom", size=7, color=RED)
+        box = figure.get_tightbbox()
     box, files = box.padded(0.06), {}
     for suffix, metadata in METADATA.items():
         figure.savefig(
@@ -125,7 +114,7 @@ def _strips(
     figure, axes = _plot(2.1, 0.13 * heights.sum())
     axes.set_yticks(places, labels)
     axes.set(ylim=(heights.sum(), 0), xlabel=title)
-    axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+    axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
     axes.tick_params(axis="y", length=0)
     axes.grid(axis="x")
     axes.update_datalim([(0, 0)])
@@ -293,10 +282,11 @@ class _Painter:
         panels[0].set(ylabel="Loss", title=self.letter(name, 28))
         if self.results.classes:
             panels[1].plot(steps, curves.validation_accuracy, color=BLUE, marker=marker, ms=3)
-            panels[1].set(ylabel="Accuracy")
+            low, high = panels[1].get_ylim()
+            panels[1].set(ylabel="Accuracy", ylim=(max(low, -0.02), min(high, 1.02)))
         for axes in panels:
             axes.grid(axis="y")
-            axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+            axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 2.5, 5, 10]))
             for chosen in sorted(
                 {member["chosen"][step] for member in model.description["members"]}
             ):

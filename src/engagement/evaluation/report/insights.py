@@ -47,13 +47,11 @@ def answers_without_faces(results: Results) -> list[list[str]]:
             continue
         if results.classes:
             usual, seeds = own.predicted.mode()[0], own.seed.nunique()
-            said, labelled = (
-                f"{usual} for {round((column == usual).sum() / seeds):,}"
-                for column in (own.predicted, own.label)
-            )
+            counts = ((column == usual).sum() / seeds for column in (own.predicted, own.label))
+            cells = [usual, *(f"{round(count):,}" for count in counts)]
         else:
-            said, labelled = (f"{c.astype(float).mean():z.3f}" for c in (own.predicted, own.label))
-        rows.append([name, f"{own.clip_id.nunique():,}", said, labelled])
+            cells = [f"{column.astype(float).mean():z.3f}" for column in (own.predicted, own.label)]
+        rows.append([name, f"{own.clip_id.nunique():,}", *cells])
     return rows
 
 

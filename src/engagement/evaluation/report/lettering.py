@@ -36,7 +36,7 @@ class Lettering:
         lines, line = list[str](), ""
         for letter in self.key.get(name) or _shown(name):
             if _width(line + letter) > width and letter != " ":
-                cut = max(line.rfind(" "), line.rfind("_"), line.rfind("-")) + 1 or len(line)
+                cut = line.rfind(" ") + 1 or line.rfind("_") + 1 or len(line)
                 lines, line = [*lines, line[:cut].rstrip()], line[cut:]
             line += letter
         return "\n".join([*lines, line])

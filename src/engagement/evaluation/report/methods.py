@@ -170,7 +170,8 @@ def _model(name: str, model: Mapping[str, Any], results: Results) -> list[str]:
     else:
         how = _descent(training)
     criterion = training["select_by"] if model["classes"] else "loss"
-    chosen = _listed((f"{value:g}" for value in sorted({m["chosen"][step] for m in members})), "or")
+    values = sorted({member["chosen"][step] for member in members})
+    chosen = _listed((f"{value:g}" for value in values), "or")
     later = ["refitted on the training and validation clips"] * training["refit"]
     later += ["calibrated by temperature scaling"] * bool(
         training["calibrate"] and model["classes"]
@@ -182,7 +183,8 @@ def _model(name: str, model: Mapping[str, Any], results: Results) -> list[str]:
         f"It was fitted by {loss} {how}"
         + f", with {_counted(copies or 0, 'augmented copy', 'augmented copies')} of training clips"
         * bool(copies)
-        + f", and validation {CRITERIA.get(criterion, criterion)} chose {step} {chosen}.",
+        + f", and validation {CRITERIA.get(criterion, criterion)} chose {step} {chosen}"
+        + (", depending on the fit." if len(values) > 1 else "."),
         f"It was then {_listed(later)}." if later else "",
         "Each clip's statistics were taken relative to that person's other clips."
         * model["person_baseline"],

@@ -40,11 +40,11 @@ class ModelResults:
         fits = self.tests.groupby(["fold", "seed"])[["label", "predicted"]].nunique()
         constant = fits.predicted[fits.label > 1] == 1
         if constant.any():
-            share = "" if constant.all() else f" in {constant.sum()} of {len(constant)} fits"
-            return f"one answer{share}"
+            some = f"collapsed in {constant.sum()} of {len(constant)} fits"
+            return "collapsed: one answer" if constant.all() else some
         shares = self.tests.predicted.value_counts(normalize=True)
         if shares.iloc[0] >= NEARLY_ALL > (self.tests.label == shares.index[0]).mean():
-            return f"one answer for {int(100 * shares.iloc[0])}% of clips"
+            return f"nearly collapsed: one answer for {int(100 * shares.iloc[0])}% of clips"
         return ""
 
 
@@ -89,10 +89,13 @@ class Results:
 
     @cached_property
     def shortcuts(self) -> Shortcuts:
-        table, is_several = self.traits.set_index("clip_id"), len(self.face_rates) > 1
+        table, distinct = self.traits.set_index("clip_id"), dict[str, pd.Series]()
+        for stream, rates in self.face_rates.items():  # streams often share their faces
+            if not any(map(rates.equals, distinct.values())):
+                distinct[stream] = rates
         traits = {
-            "face coverage" + f" in {stream}" * is_several: rates
-            for stream, rates in self.face_rates.items()
+            "face coverage" + f" ({stream})" * (len(distinct) > 1): rates
+            for stream, rates in distinct.items()
         }
         traits |= {words: table[column] for column, words in TRAITS.items()}
         return check_shortcuts(traits, self.folds, self.tests, self.classes, ordered=self.ordered)
@@ -161,7 +164,7 @@ class Results:
             judged_by = "balanced accuracy" if self.classes else "concordance"
             flagged = ", ".join(check.trait for check in checks if check.is_flagged)
             sentences.append(
-                "Rows that end in 'alone' are fitted to one fact that should not matter. "
+                "Rows that say 'alone' are fitted to one fact that should not matter. "
                 + (
                     f"SHORTCUT: {judged_by} is above chance from {flagged}."
                     if flagged

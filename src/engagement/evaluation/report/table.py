@@ -53,8 +53,7 @@ def comparison_rows(results: Results) -> list[Row]:
         )
     for name, scores in models:
         model = results.models[name]
-        mark = model.collapse and f"collapsed: {model.collapse}"
-        rows.append(Row(name, "model", scores, mark, model))
+        rows.append(Row(name, "model", scores, model.collapse, model))
     return rows
 
 

@@ -87,8 +87,9 @@ def evaluate_on_dataset(request: Request) -> dict[str, Any]:
 
     inputs = read_inputs(streams, clips_of(request.root.absolute(), clips, index.tables))
     tests = clips[["fold", "clip_id", "split", "subject", "label"]].assign(split="test")
-    # Every member answers for every clip.
-    asked = pd.concat(tests.assign(fold=fold) for fold in {m.fold for m in model.members})
+    # Every member answers for every clip. No label is read, but each must be one of the model's.
+    unlabelled = tests.assign(label=next(iter(model.classes), 0))
+    asked = pd.concat(unlabelled.assign(fold=fold) for fold in {m.fold for m in model.members})
     reader = Reader.on(torch.device(devices()[0]), inputs.sources)
     answers, reasons = predict_tests(request.model, model, reader, asked)
     # A model's folder has the mean of its training scores, but not its commonest class.
