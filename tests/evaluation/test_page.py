@@ -96,7 +96,7 @@ def test_nothing_is_clipped_on_a_desktop_or_a_phone(tmp_path, open_page, monkeyp
 
     widths = 1200, 970, 700, 360
     frames = "".join(
-        f'<iframe width={width} height=99999 srcdoc="{html.escape(page)}"></iframe>'
+        f'<iframe width={width} scrolling=no srcdoc="{html.escape(page)}"></iframe>'
         for width in widths
     )
     script = """onload = () => document.body.textContent = [0, 1, 2, 3].map(n => {

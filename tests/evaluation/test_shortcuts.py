@@ -63,6 +63,13 @@ def test_people_who_differ_by_luck_are_no_shortcut():
     assert not found.is_flagged
 
 
+def test_a_lucky_pattern_that_the_folds_share_is_no_shortcut():
+    """This noise does better than every one of the shuffles of the test labels."""
+    random = np.random.default_rng(98)
+    labels, noise = random.integers(3, size=240), random.normal(size=240)
+    assert not check(noise, labels, np.arange(240) // 24, list("012")).checks[0].is_flagged
+
+
 def test_a_trait_that_is_constant_or_unknown_gets_no_row():
     labels, subjects = np.arange(20) % 2, np.arange(20) // 4
     constant, unknown = (check(value, labels, subjects, ["0", "1"]) for value in (1.0, np.nan))

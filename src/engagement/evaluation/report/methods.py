@@ -222,8 +222,8 @@ def _scoring(results: Results) -> list[str]:
         sentences.append(
             f"To check for shortcuts, a {'logistic' if results.classes else 'ridge'} regression "
             f"was fitted to {traits} alone, {where}. "
-            f"Against {SHUFFLES:,} shuffles of the test labels (p ≤ {MAX_P_VALUE})"
-            f"{' and by their intervals' * has_intervals}, "
+            f"Against {SHUFFLES:,} shuffles of the test labels and by an F-test (both p ≤ "
+            f"{MAX_P_VALUE}){', and by their intervals' * has_intervals}, "
             f"{_listed(flagged) if flagged else 'none'} did better than chance."
         )
     return sentences

@@ -1,5 +1,6 @@
 """Shortcut checks: how well the labels can be told from something that should not matter."""
 
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -10,7 +11,7 @@ from engagement.datasets.names import natural_key
 from engagement.evaluation.report.comparison import Estimate, compare
 
 SHUFFLES = 2000
-# For one check. With five of them, at most one report in forty flags one by luck.
+# Lower than the usual 0.05, since a report makes about five checks.
 MAX_P_VALUE = 0.005
 FOLDS_WITHIN = 5
 
@@ -29,7 +30,7 @@ class Shortcut:
 
     @property
     def is_flagged(self) -> bool:
-        """Shuffling takes clips to be independent, so resampling people must agree, if it can."""
+        """The p-value takes clips to be independent, so resampling people must agree, if it can."""
         interval = self.scores[self.judged_by].interval
         return self.p_value <= MAX_P_VALUE and (not interval or interval[0] > self.chance)
 
@@ -71,6 +72,9 @@ def check_shortcuts(
         rows, [own.predicted for own in answers.values()], classes
     )
     p_values = (1 + (shuffled >= observed - 1e-9).sum(0)) / (1 + SHUFFLES)
+    # Each fold's test labels train the other folds, so shuffling alone overrates a lucky pattern.
+    labels = folds.drop_duplicates("clip_id").set_index("clip_id").label
+    p_values = np.maximum(p_values, [_f_test(own, labels, classes) for own in varying.values()])
     judged_by = "macro_recall" if classes else "concordance"
     checks = [
         Shortcut(name, scores[name], judged_by, float(chance), float(p_value))
@@ -95,20 +99,36 @@ def folds_within(clips: pd.DataFrame, sources: pd.Series) -> pd.DataFrame:
     )
 
 
-def _predict(trait: pd.Series, folds: pd.DataFrame, classes: list[str]) -> pd.Series:
-    """By clip ID, the answer for each fold's test clips. Validation clips train too.
+def _ranked(values: np.ndarray, among: np.ndarray) -> np.ndarray:
+    """(values, 2): each one's rank from -1 to 1, which no outlier can swamp, and its square.
 
-    The inputs are the value's rank among the training clips, which no outlier can swamp, and its
-    square, so that a label may go with the middle of the range or with both ends.
+    With the square, a label may go with the middle of the range or with both ends.
     """
+    known = np.sort(among)
+    ranks = np.searchsorted(known, values, "left") + np.searchsorted(known, values, "right")
+    return np.asarray((ranks / len(known) - 1)[:, None] ** [1, 2])
+
+
+def _f_test(trait: pd.Series, labels: pd.Series, classes: list[str]) -> float:
+    """The p-value for a link between the trait and the label, over all clips."""
+    from sklearn.feature_selection import f_classif, f_regression
+
+    inputs = _ranked(values := trait[labels.index].to_numpy(), among=values)
+    with warnings.catch_warnings(action="ignore"):  # the square can be the same for every clip
+        _, p_values = (
+            f_classif(inputs, labels) if classes else f_regression(inputs, labels.astype(float))
+        )
+    return min(1.0, 2 * float(np.nan_to_num(p_values, nan=1).min()))
+
+
+def _predict(trait: pd.Series, folds: pd.DataFrame, classes: list[str]) -> pd.Series:
+    """By clip ID, the answer for each fold's test clips. Validation clips train too."""
     from sklearn.linear_model import LogisticRegression, Ridge
 
     answers = []
     for _, rows in folds.groupby("fold"):
         is_test, values = (rows.split == "test").to_numpy(), trait[rows.clip_id].to_numpy()
-        known = np.sort(values[~is_test])
-        ranks = np.searchsorted(known, values, "left") + np.searchsorted(known, values, "right")
-        inputs = (ranks / len(known) - 1)[:, None] ** [1, 2]
+        inputs = _ranked(values, among=values[~is_test])
         inputs /= inputs[~is_test].std(0).clip(min=1e-3)
         labels = rows.label[~is_test].astype(str if classes else float).to_numpy()
         if len(set(labels)) == 1:
