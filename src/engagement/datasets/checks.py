@@ -58,7 +58,7 @@ def check_videos(
             float(record["span_s"]),
             problem="",
             note=as_text(record["note"]),
-            pixels=int(record["pixels"]),
+            pixels=int(record["area_px"]),
             brightness=record["brightness"][: record["pictures"]].tobytes(),
         )
 
@@ -82,7 +82,7 @@ def _examine(footage: Footage) -> Arrays:
     return {
         "span_s": np.array(facts.span_s),
         "note": as_array(facts.note, 256),
-        "pixels": np.array(facts.width * facts.height),
+        "area_px": np.array(facts.width * facts.height),
         "pictures": np.array(len(facts.brightness)),
         "brightness": np.frombuffer(facts.brightness, np.uint8),
     }

@@ -241,7 +241,7 @@ def _notes(
     """Sentences for the methods paragraph."""
     notes = [f"Only its {request.split} split was used."] * bool(request.split)
     if seen == 0:
-        notes.append("No clip had the content of one that the model was trained on.")
+        notes.append("No clip was an exact copy of one that the model was trained on.")
     if joined := [f"{old} as {new}" for old, new in renamed.items() if old != new]:
         notes.append(f"The model's classes were counted so: {', '.join(joined)}.")
     if mapped := [f"{old} as {new}" for old, new in mapping.items() if new != old]:
