@@ -42,6 +42,7 @@ stages:
       - data/index/folds.csv
       - data/index/ratings.csv
       - data/index/tables.csv
+      - data/index/traits.csv
       - data/index/dataset.json
       - data/index/audit.json
       - data/index/checks
@@ -206,8 +207,13 @@ stages:
       - results/predictions
       - results/curves
       - results/reasons
+      - models
+      - data/inputs
+      - data/index/labels.csv
+      - data/index/folds.csv
+      - data/index/traits.csv
       - data/index/ratings.csv
-      - results/face_coverage.csv
+      - data/faces
       - data/index/audit.json
       - data/index/dataset.json
       - stages/report.py

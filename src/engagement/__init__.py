@@ -5,7 +5,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from engagement.pipeline.commands import audit, extract, inspect, measure, open_stream
+    from engagement.pipeline.commands import audit, evaluate, extract, inspect, measure, open_stream
     from engagement.pipeline.project.scaffold import init
     from engagement.recordings.annotations import import_annotations
     from engagement.recordings.predictor import Predictor
@@ -18,7 +18,9 @@ sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
 
 # Imported on first use: every stage imports this file, and torch alone takes seconds.
 _MODULES = {
-    **dict.fromkeys(("audit", "extract", "inspect", "measure", "open_stream"), "pipeline.commands"),
+    **dict.fromkeys(
+        ("audit", "evaluate", "extract", "inspect", "measure", "open_stream"), "pipeline.commands"
+    ),
     "import_annotations": "recordings.annotations",
     "Predictor": "recordings.predictor",
     "UserError": "runtime.errors",
@@ -29,6 +31,7 @@ __all__ = [
     "Predictor",
     "UserError",
     "audit",
+    "evaluate",
     "extract",
     "import_annotations",
     "init",

@@ -29,9 +29,10 @@ def share(project, url, **options):
 
 
 def assert_no_pixels(objects, project):
-    """Everything is text, weights, a demo video, or arrays that are not pictures."""
+    """Everything is text, weights, a demo video, a chart, or arrays that are not pictures."""
     allowed = {file.read_bytes() for file in (project / "data/demo").rglob("*") if file.is_file()}
     allowed |= {file.read_bytes() for file in (project / "models").rglob("*.safetensors")}
+    allowed |= {file.read_bytes() for file in (project / "results/report/figures").iterdir()}
     datasets = set()
     for content in objects:
         if content.startswith(HDF5_SIGNATURE):
@@ -46,6 +47,9 @@ def assert_no_pixels(objects, project):
             "key",
             "span_s",
             "note",
+            "area_px",
+            "pictures",
+            "brightness",
             "times_s",
             "boxes",
             "found",

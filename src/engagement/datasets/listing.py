@@ -21,6 +21,7 @@ class Entry:
     rater: str = ""
     box: tuple[int, ...] | None = None  # around the person who is meant: left, top, right, bottom
     others: dict[str, str] = field(default_factory=dict, hash=False)  # other targets' labels
+    groups: dict[str, str] = field(default_factory=dict, hash=False)  # by each of dataset.groups
 
     @property
     def title(self) -> str:

@@ -1,5 +1,6 @@
 """Predicting each fold's test clips, once, with the networks that training chose."""
 
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -8,8 +9,12 @@ import pandas as pd
 import torch
 from torch import Tensor
 
+from engagement.faces.track import FaceTrack
 from engagement.models.linear import LinearNetwork
 from engagement.models.saved import Member, SavedModel, load_network, reasons_for
+from engagement.streams.people import Choice
+from engagement.streams.presence import Sight, presence, watchers
+from engagement.streams.stream import Stream
 from engagement.training.examples import Reader, examples_of
 from engagement.training.model import answer_table
 from engagement.training.scoring import score_examples, summarise
@@ -34,6 +39,27 @@ def predict_tests(
             summaries = summarise(network, reader, examples, person_baseline=model.person_baseline)
             reasons += _mean_reasons(model, member, network, summaries, answers[-1].predicted)
     return pd.concat(answers), pd.DataFrame(reasons, columns=REASON_COLUMNS).round(4)
+
+
+def face_rates(
+    choices: Mapping[ClipName, Choice], steps: Mapping[Stream, Sequence[Any]]
+) -> dict[str, float]:
+    """By clip ID, the share of frames with a live face, as `predict` finds it.
+
+    `steps` has each of a model's streams, with its samples, tracks and values by clip.
+    """
+
+    def sight(stream: Stream, clip: ClipName) -> Sight:
+        samples, tracks, values = steps[stream]
+        track = FaceTrack(**tracks[clip]) if stream.detector else None
+        measured = values[clip]["features"] if stream.encoder.has_gaps else None
+        return Sight.of(stream, choices[clip].person, samples[clip]["times_s"], track, measured)
+
+    watching = watchers(list(steps))
+    return {
+        clip.clip_id: presence((sight(s, clip) for s in watching), is_alive=own.is_alive).face_rate
+        for clip, own in choices.items()
+    }
 
 
 @torch.no_grad()

@@ -5,9 +5,8 @@ import math
 import numpy as np
 import pandas as pd
 
-from engagement.evaluation.metrics import score_answered, score_split
-from engagement.evaluation.testing import predict_tests
-from engagement.faces.track import FaceTrack
+from engagement.evaluation.metrics import describe_model, score_answered, score_split
+from engagement.evaluation.testing import face_rates, predict_tests
 from engagement.models.saved import SavedModel, read_saved_model
 from engagement.pipeline import paths
 from engagement.pipeline.outputs import read_facts
@@ -18,7 +17,6 @@ from engagement.runtime.devices import set_up_torch
 from engagement.runtime.files import write_json
 from engagement.store.shards import ClipName, ClipStore
 from engagement.store.tables import read_table, write_table
-from engagement.streams.presence import Sight, presence, watchers
 
 
 def evaluate(params: Params, name: str) -> None:
@@ -38,13 +36,7 @@ def evaluate(params: Params, name: str) -> None:
     splits = {split: predictions[predictions.split == split] for split in ("validation", "test")}
     scores = {split: score_split(rows, task) for split, rows in splits.items()}
     metrics = {
-        "target": model.target,
-        "preset": model.trained_on.preset,
-        "synthetic": model.trained_on.synthetic,
-        "people_kept_apart": bool(model.trained_on.subjects),
-        "parameters": model.parameters,
-        "pretrained": model.network.reads == "features" or bool(model.network.pretrained_weights),
-        "person_baseline": model.person_baseline,
+        **describe_model(model),
         "clips_left_out": sum(facts.left_out.values()),
         **scores,
         "test_with_face": score_answered(splits["test"], task),
@@ -72,22 +64,9 @@ def evaluate(params: Params, name: str) -> None:
 
 
 def _face_rates(model: SavedModel, clips: list[ClipName]) -> dict[str, float]:
-    """Each clip's share of frames with a live face, as `predict` finds it."""
-    choices = dict(zip(clips, map(read_people(), clips), strict=True))
-    sights: dict[ClipName, list[Sight]] = {clip: [] for clip in clips}
-    watching = watchers(list(model.streams.values()))
-    for name, stream in model.streams.items():
-        if stream not in watching:
-            continue
-        samples, tracks, values = (
-            ClipStore.open(folder / name) for folder in (paths.SAMPLES, paths.FACES, paths.FEATURES)
-        )
-        for clip, choice in choices.items():
-            track = FaceTrack(**tracks[clip]) if stream.detector else None
-            measured = values[clip]["features"] if stream.encoder.has_gaps else None
-            times_s = samples[clip]["times_s"]
-            sights[clip].append(Sight.of(stream, choice.person, times_s, track, measured))
-    return {
-        clip.clip_id: presence(sights[clip], is_alive=choice.is_alive).face_rate
-        for clip, choice in choices.items()
+    steps = paths.SAMPLES, paths.FACES, paths.FEATURES
+    stores = {
+        stream: [ClipStore.open(step / name) for step in steps]
+        for name, stream in model.streams.items()
     }
+    return face_rates(dict(zip(clips, map(read_people(), clips), strict=True)), stores)

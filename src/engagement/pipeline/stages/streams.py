@@ -1,7 +1,6 @@
 """The stages that take a stream's steps, one at a time, for every clip."""
 
 import os
-from collections import defaultdict
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
@@ -10,7 +9,8 @@ from typing import Any
 import pandas as pd
 from pydantic import TypeAdapter
 
-from engagement.datasets.clip import Clip, TableFile
+from engagement.datasets.clip import Clip
+from engagement.datasets.sources.clips import clips_of
 from engagement.faces.track import FaceTrack
 from engagement.pipeline import paths
 from engagement.pipeline.lock import earlier_shards
@@ -82,25 +82,8 @@ def inputs(params: Params, name: str) -> None:
 
 
 def read_clips(params: Params, *, with_tables: bool = False) -> dict[ClipName, Clip]:
-    face_tables = read_table(paths.TABLES) if with_tables else pd.DataFrame()
+    face_tables = read_table(paths.TABLES) if with_tables else None
     return clips_of(dataset_root(params), read_videos(), face_tables)
-
-
-def clips_of(root: Path, videos: pd.DataFrame, face_tables: pd.DataFrame) -> dict[ClipName, Clip]:
-    tables = defaultdict[str, dict[str, TableFile]](dict)
-    for row in face_tables.itertuples():
-        tables[row.path][row.toolkit] = TableFile(path=root / row.table, sha256=row.sha256)
-    return {
-        ClipName(row.clip_id): Clip(
-            video=root / row.path,
-            sha256=row.sha256,
-            interval_s=None if pd.isna(row.start_s) else (row.start_s, row.end_s),
-            frame_rate=None if pd.isna(row.frame_rate) else row.frame_rate,
-            tables=tables[row.path],
-            meant=tuple(map(float, row.box.split())) or None,
-        )
-        for row in videos.itertuples()
-    }
 
 
 def read_people() -> Callable[[ClipName], Choice]:

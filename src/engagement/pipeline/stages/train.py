@@ -8,6 +8,7 @@ from engagement.models.task import task_of
 from engagement.pipeline import paths
 from engagement.pipeline.outputs import read_facts, read_labelled_folds, read_videos
 from engagement.pipeline.params import Params
+from engagement.pipeline.stages.provenance import provenance
 from engagement.pipeline.stages.streams import encoding_jobs, read_copies
 from engagement.runtime.devices import devices, set_up_torch
 from engagement.runtime.errors import UserError
@@ -74,6 +75,7 @@ def train(params: Params, name: str) -> None:
                 clips=len(trained),
                 subjects=len(set(trained.subject) - {""}),
                 training=model.training.model_dump(),
+                **provenance(folds, streams, members),
             ),
             members=members,
             plugins={file.name: hashes for file, hashes in plugins.items()},
