@@ -12,6 +12,7 @@ from torch import Tensor
 from engagement.faces.track import FaceTrack
 from engagement.models.linear import LinearNetwork
 from engagement.models.saved import Member, SavedModel, load_network, reasons_for
+from engagement.store.shards import ClipName
 from engagement.streams.people import Choice
 from engagement.streams.presence import Sight, presence, watchers
 from engagement.streams.stream import Stream
