@@ -1,6 +1,5 @@
 import cv2
 import pytest
-import torch
 
 from engagement.faces.haar import HaarDetector
 from engagement.faces.mtcnn import MtcnnDetector
@@ -10,12 +9,10 @@ from engagement.faces.settings import HaarSettings, MtcnnSettings
 @pytest.fixture(scope="module", autouse=True)
 def one_thread():
     """As in a worker. Threads only slow work this small."""
-    before = cv2.getNumThreads(), torch.get_num_threads()
+    before = cv2.getNumThreads()
     cv2.setNumThreads(1)
-    torch.set_num_threads(1)
     yield
-    cv2.setNumThreads(before[0])
-    torch.set_num_threads(before[1])
+    cv2.setNumThreads(before)
 
 
 @pytest.fixture(scope="session")

@@ -20,9 +20,12 @@ class Head(NamedTuple):
     y: float
     side: float
     stranger: bool = False
+    mouth: float = 0
+    """How far it is open, from 0 to 1."""
 
     def swaying(self, frame):
-        return self._replace(x=self.x + 3 * np.sin(frame), y=self.y + 2 * np.cos(2 * frame))
+        x, y = self.x + 3 * np.sin(frame), self.y + 2 * np.cos(2 * frame)
+        return self._replace(x=x, y=y, mouth=frame % 3 / 2)
 
     def is_in(self, box):
         left, top, right, bottom = box
@@ -56,15 +59,33 @@ def draw(*heads):
         move[:, 2] += np.subtract((head.x, head.y), PORTRAIT_FACE_CENTRE)
         layer = cv2.warpAffine(portrait_for(head.side, head.stranger), move, (WIDTH, HEIGHT))
         inside = (abs(x - head.x) < 0.65 * head.side) & (abs(y - head.y) < 0.8 * head.side)
+        if head.mouth:
+            middle, axes = (
+                (round(head.x), round(head.y + 0.26 * head.side)),
+                (0.1, 0.04 * head.mouth),
+            )
+            axes = np.ceil(np.multiply(axes, head.side)).astype(int).tolist()
+            cv2.ellipse(layer, middle, axes, 0, 0, 360, (40, 15, 20), cv2.FILLED)
         frame[inside] = layer[inside]
     return frame.round().astype(np.uint8)
 
 
 def film(cast, *, poster=None, count=16):
-    """Frames in which the heads that `cast(frame)` lists sway, over a poster that does not."""
+    """Frames in which the heads that `cast(frame)` lists sway and talk, over a still poster."""
     posters = [poster] if poster else []
     frames = (draw(*posters, *(head.swaying(i) for head in cast(i))) for i in range(count))
     return [cv2.add(frame, sensor_noise(i), dtype=cv2.CV_8U) for i, frame in enumerate(frames)]
+
+
+def gallery(pictures, columns, gutter_px):
+    """Pictures of one size as tiles in one frame, and the tiles' boxes (pictures, 4)."""
+    size = np.array(pictures[0].shape[1::-1])
+    places = np.column_stack(np.divmod(np.arange(len(pictures)), columns)[::-1])
+    starts = places * (size + gutter_px) + gutter_px
+    frame = np.full((*(starts.max(axis=0) + size + gutter_px)[::-1], 3), 25, np.uint8)
+    for picture, (left, top) in zip(pictures, starts, strict=True):
+        frame[top : top + size[1], left : left + size[0]] = picture
+    return frame, np.hstack([starts, starts + size])
 
 
 @cache

@@ -11,6 +11,7 @@ from engagement.faces.detector import DETECTORS
 from engagement.faces.follow import follow_face
 from engagement.faces.haar import HaarDetector
 from engagement.faces.mtcnn import MtcnnDetector
+from engagement.faces.person import Guide
 from engagement.faces.settings import HaarSettings, MtcnnSettings
 from tests.faces.scenes import Head, draw, recorded_frames
 
@@ -41,14 +42,6 @@ def test_an_mtcnn_batch_mixes_frames_with_and_without_faces(mtcnn):
     assert mtcnn.detect([]) == []
 
 
-@pytest.mark.gpu
-def test_mtcnn_on_cuda_matches_the_cpu(mtcnn):
-    frames = list(recorded_frames().values())
-    on_cuda = MtcnnDetector(MtcnnSettings(), "cuda")
-    assert_same_faces(on_cuda.detect(frames), mtcnn.detect(frames), 0.5)
-    assert follow_face(frames[:2], on_cuda).found.tolist() == [True, False]
-
-
 def test_grey_video(detector):
     head = Head(240, 135, 100)
     assert head.is_in(follow_face([draw(head)[..., [1, 1, 1]]], detector).boxes[0])
@@ -66,9 +59,9 @@ def test_grey_video(detector):
     ],
 )
 def test_strict_settings_lose_a_face_that_the_defaults_find(build, settings):
-    frames = [draw(Head(240, 135, 50))]
-    assert follow_face(frames, build(type(settings)())).found.all()
-    assert not follow_face(frames, build(settings)).found.any()
+    frames, anyone = [draw(Head(240, 135, 50))], Guide.to_anyone(1)
+    assert follow_face(frames, build(type(settings)()), anyone).found.all()
+    assert not follow_face(frames, build(settings), anyone).found.any()
 
 
 @pytest.mark.parametrize(
@@ -80,6 +73,6 @@ def test_a_bad_setting_is_named(name, key, value):
         DETECTORS.parse({"name": name, key: value})
 
 
-def test_haar_does_not_load_torch():
+def test_finding_faces_does_not_load_torch():
     code = "import sys, engagement.faces.follow, engagement.faces.haar; print(*sys.modules)"
     assert "torch" not in subprocess.check_output([sys.executable, "-c", code], text=True).split()

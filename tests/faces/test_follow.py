@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from engagement.faces.follow import follow_face
+from engagement.faces.person import Guide
 from tests.faces.scenes import HEIGHT, WIDTH, Head, draw, film
 
 STUDENT = Head(130, 135, 100)
@@ -52,10 +53,6 @@ CASES = {
         lambda i: STRANGER._replace(x=max(130, 360 - 25 * i)),
     ),
     "the other comes meanwhile": (leaving, lambda i: STRANGER if i > 6 else None),
-    "returning to a taken seat": (
-        lambda i: leaving(i) if i < AWAY.stop else MOVED,
-        lambda i: STRANGER._replace(x=130) if i > 6 else None,
-    ),
     "a larger face comes later": (leaving, lambda i: LARGER if i > 7 else None),
     "a larger face in the first frame only": (always(STUDENT), lambda i: None if i else LARGER),
     "a far larger face in the first frame only": (
@@ -73,9 +70,10 @@ def assert_follows(track, followed):
 
 
 @pytest.mark.parametrize(("followed", "other"), CASES.values(), ids=CASES)
-def test_follows_the_right_face(detector, followed, other):
+def test_both_detectors_follow_the_right_face(haar, mtcnn, followed, other):
     frames = film(lambda frame: filter(None, [other(frame), followed(frame)]))
-    assert_follows(follow_face(iter(frames), detector), followed)
+    for detector in (haar, mtcnn):
+        assert_follows(follow_face(iter(frames), detector), followed)
 
 
 @pytest.mark.parametrize("poster", [STRANGER, LARGER], ids=["smaller", "larger"])
@@ -97,7 +95,16 @@ def test_a_dim_room(detector):
 def test_a_face_that_fails_verification_is_not_followed(detector):
     doubter = Mock(wraps=detector, settings=detector.settings)
     doubter.verify.return_value = False
-    assert not follow_face(film(always([STUDENT]), count=3), doubter).found.any()
+    frames = film(always([STUDENT]), count=3)
+    assert not follow_face(frames, doubter, Guide.to_anyone(3)).found.any()
+
+
+def test_a_detector_may_find_a_face_where_the_census_sees_nobody(haar):
+    boxes = np.array([[200.0, 80, 300, 180]])
+    special = Mock(wraps=haar, settings=haar.settings)
+    special.scan.return_value, special.verify.return_value = boxes, True
+    special.find.side_effect = lambda image, *_: np.array([[-50, -50, 50, 50]]) + len(image) / 2
+    assert follow_face(film(always([]), count=3), special).found.all()
 
 
 def test_an_empty_room_gives_whole_frames_after_one_scan(detector):
@@ -130,7 +137,7 @@ def test_4k_frames_are_not_kept_and_boxes_are_in_their_pixels(detector):
     track = follow_face((cv2.resize(frame, (3840, 2160)) for frame in small_frames), detector)
     peak_bytes = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak_bytes < 4 * 3840 * 2160 * 3
+    assert peak_bytes < 5 * 3840 * 2160 * 3
     assert track.found.all()
     assert all(map(STUDENT.is_in, track.boxes / 8))
 

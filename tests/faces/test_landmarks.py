@@ -30,7 +30,7 @@ def meter(task_file):
 
 def track_of(*heads, found=None):
     boxes = [
-        np.tile([x, y], 2) + side * np.array([-0.4, -0.5, 0.4, 0.5]) for x, y, side, _ in heads
+        np.tile([x, y], 2) + side * np.array([-0.4, -0.5, 0.4, 0.5]) for x, y, side, *_ in heads
     ]
     return FaceTrack(np.float32(boxes), np.array(found or [True] * len(heads), bool))
 

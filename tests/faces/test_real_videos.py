@@ -45,6 +45,6 @@ def test_a_small_face_beside_a_bookshelf_that_fools_haar(follow):
     by_haar, by_mtcnn = follow("debian_movie-hello.avi", 60)
     assert by_mtcnn.found.all()
     assert (sides(by_mtcnn.boxes) < 100).all()
-    assert by_haar.found.any()  # it is backlit and mostly turned away
+    assert by_haar.found.all()  # though it is backlit and mostly turned away
     apart_px = np.linalg.norm(centres(by_haar.boxes) - centres(by_mtcnn.boxes), axis=1)
-    assert (apart_px[by_haar.found] < 15).all()
+    assert (apart_px < 0.4 * sides(by_mtcnn.boxes)).all()

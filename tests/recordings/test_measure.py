@@ -21,11 +21,9 @@ from engagement.streams.augmentation import AugmentSettings
 from engagement.streams.stream import Stream
 from engagement.video.decoding.timeline import probe
 from engagement.video.footage import Footage
-from tests.faces.scenes import Head, draw, film
+from tests.faces.scenes import Head, film
 from tests.videos import write_numbered_video, write_video
 
-# A video of one person must give no warning about several.
-pytestmark = pytest.mark.filterwarnings("error:.*mix people")
 HEADER = "video,person,time_s,found,yaw_deg,pitch_deg,roll_deg,gaze_x,gaze_y,eye_closure"
 LEFT, RIGHT = Head(120, 130, 90), Head(330, 140, 120, stranger=True)
 
@@ -52,11 +50,6 @@ def filmed(cast, count=6, name="video.mp4", poster=None):
 
 def alone(frame):
     return [LEFT]
-
-
-def is_left(table):
-    """The two heads differ in their tilt."""
-    return table.roll_deg.sub(table.roll_deg.dropna().iloc[0]).abs() < 3
 
 
 def test_the_table_marks_exactly_the_frames_without_a_face(measure):
@@ -90,35 +83,31 @@ def test_a_rate_must_be_a_positive_number(rate_hz):
         engagement.measure("video.mp4", rate_hz=rate_hz)
 
 
-def test_a_larger_newcomer_does_not_take_over_and_is_reported(measure, monkeypatch):
-    monkeypatch.setattr(measuring, "BLOCK_FRAMES", 6)
-    with pytest.warns(UserWarning, match=r"video.mp4 shows several faces, first near 1 s\. Every"):
-        table = measure(filmed(lambda frame: [LEFT, RIGHT][: 1 + (frame >= 6)], 18))
-    assert is_left(table).all()
+def test_each_person_has_their_own_rows_for_their_stay(measure, monkeypatch):
+    monkeypatch.setattr(measuring, "STRETCH_S", 0.6)
+    table = measure(filmed(lambda frame: [LEFT, RIGHT][: 1 + (frame >= 12)], 25))
+    first, second = (rows for _, rows in table.groupby("person"))
+    assert (len(first), first.found.all()) == (25, True)
+    assert second.time_s[second.found == 1].tolist() == pytest.approx(np.arange(12, 25) / 10)
+    assert second.time_s.min() >= 0.6
 
 
-def test_a_poster_does_not_keep_the_place_from_a_person(measure, monkeypatch):
-    monkeypatch.setattr(measuring, "BLOCK_FRAMES", 6)
-    with pytest.warns(UserWarning, match="mix people"):
-        table = measure(filmed(lambda frame: [RIGHT] * (frame >= 6), 12, poster=LEFT))
-    assert is_left(table).tolist() == [True] * 6 + [False] * 6
+def test_a_poster_has_no_rows_and_a_frozen_camera_no_values(measure):
+    frames = film(lambda _: [RIGHT], count=20, poster=LEFT)
+    table = measure(write_video("video.mp4", frames + frames[-1:] * 20, fps=10))
+    assert set(table.person) == {1}
+    assert table.found[:17].all()
+    assert not table.found[21:].any()
 
 
-@pytest.mark.parametrize(("second", "start"), [(LEFT._replace(stranger=True), 18), (RIGHT, 6)])
-def test_people_who_take_turns_are_reported(measure, second, start):
-    video = filmed(lambda frame: [LEFT] if frame < 6 else [second] * (frame >= start), start + 6)
-    with pytest.warns(UserWarning, match=f"abruptly at {start / 10} s"):
-        measure(video)
-
-
-def test_a_cut_to_another_face_in_the_same_place_is_reported(measure):
-    frames = [draw(LEFT)] * 5 + [draw(LEFT._replace(x=140, y=140, stranger=True))] * 5
-    with pytest.warns(UserWarning, match=r"abruptly at 0\.5 s"):
-        measure(write_video("cut.mp4", frames, fps=10))
+def test_people_who_take_turns_in_one_place_have_their_own_numbers(measure):
+    table = measure(filmed(lambda frame: [LEFT._replace(stranger=frame >= 10)], 20))
+    times_s = table[table.found == 1].groupby("person").time_s
+    assert times_s.max()[1] < 1 <= times_s.min()[2]
 
 
 def test_only_a_few_blocks_of_frames_are_in_memory(measure, monkeypatch):
-    monkeypatch.setattr(measuring, "BLOCK_BYTES", 5 * 96 * 64 * 3)
+    monkeypatch.setattr(measuring, "BLOCK_BYTES", 6 * 96 * 64 * 3)
     holding, frames, alive = Footage.holding, [], []
 
     def watched(footage, blocks_s):
@@ -128,8 +117,9 @@ def test_only_a_few_blocks_of_frames_are_in_memory(measure, monkeypatch):
             yield block
 
     monkeypatch.setattr(Footage, "holding", watched)
-    assert len(measure(write_numbered_video("long.mp4", 100), rate_hz=30)) == len(frames) == 100
-    assert max(alive) <= 20
+    assert len(measure(write_numbered_video("long.mp4", 100), rate_hz=30)) == 100
+    assert len(frames) < 120  # blocks share their ends
+    assert max(alive) <= 25
 
 
 def test_the_command_searches_folders_and_names_bad_files_last(weights):
@@ -187,7 +177,9 @@ def test_a_note_on_the_video_is_given(measure, real_videos):
 
 def test_inspect_draws_the_gaze_of_a_behaviour_stream_alone(weights, monkeypatch):
     sheets, save = [], inspection.save_sheet
-    monkeypatch.setattr(inspection, "save_sheet", lambda *a: (sheets.append(a[-1]), save(*a)))
+    monkeypatch.setattr(
+        inspection, "save_sheet", lambda *a, **k: (sheets.append(a[-1]), save(*a, **k))
+    )
     video = filmed(lambda frame: [LEFT] * (frame < 3), 4).rename(os.fsdecode(b"caf\xe9.mp4"))
     for encoder, folder in ("pixels", None), ("behaviour", Path(weights)):
         streams = {"s": Stream(frames=4, crop="mtcnn", detector={}, encoder=encoder)}

@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 import engagement
-from engagement.recordings.predictor import predict_together
+from engagement.recordings.predictor import BOX, predict_together
 from engagement.store.tables import read_table
 from engagement.streams.stream import Stream
 from engagement.video import footage
@@ -81,7 +81,7 @@ def test_windows_share_one_decode_and_their_frames_and_skip_an_empty_room(
     monkeypatch.setattr(
         Stream,
         "encode",
-        lambda s, f, times, t: embedded.append(len(times)) or values(s, f, times, t),
+        lambda s, f, times, *rest: embedded.append(len(times)) or values(s, f, times, *rest),
     )
     apart = predictor.predict(recording)
     frames_apart = sum(embedded)
@@ -130,7 +130,7 @@ def test_several_models_share_one_decode_and_answer_as_they_do_alone(built, reco
     monkeypatch.setattr(
         footage, "read_frames", lambda *a, **k: decodes.append(1) or read_frames(*a, **k)
     )
-    for together, expected in zip(predict_together(predictors, recording), alone, strict=True):
+    for (together, _), expected in zip(predict_together(predictors, recording), alone, strict=True):
         pd.testing.assert_frame_equal(together, expected)
     assert len(decodes) == 1
 
@@ -151,7 +151,17 @@ def test_one_bad_file_stops_no_other(built, recording, tmp_path, out):
     assert "Warning: " in run.text
     assert "Traceback" not in run.text
     table = (pd.read_csv if out.endswith("csv") else pd.read_json)(tmp_path / out)
-    assert list(table) == ["video", "start_s", "end_s", "label", "face_rate", *P]
+    assert list(table) == [
+        "video",
+        "start_s",
+        "end_s",
+        "label",
+        "face_rate",
+        *P,
+        "person",
+        "status",
+        *BOX,
+    ]
     assert set(table.video) == {f"videos/{recording.name}", r"videos/caf\xe9.mp4"}
     assert "skipped: 1 .xyz" in run.text
     unignored = Project(tmp_path).run("git", "ls-files", "--others", "--exclude-standard").text

@@ -28,6 +28,7 @@ from engagement.streams.augmentation import AugmentSettings, draw_recipe
 from engagement.streams.effects import EFFECTS, Recipe
 from engagement.streams.encoders.behaviour import with_changes
 from engagement.streams.encoders.table import values_at
+from engagement.streams.people import choose_person
 from engagement.streams.stream import Stream
 from engagement.training.fitting import fit_fold
 from engagement.training.settings import ModelSettings
@@ -70,7 +71,7 @@ def answers(folder):
     boxes = face.follow(mp4, times_s)
     drawn = [draw_recipe(kind, "", AugmentSettings()) for kind in EFFECTS]
     features = stream(BACKBONE, layer=2, grid=2).encode(mp4, times_s, None)[0, ::8]
-    rows = predictions()
+    rows, person = predictions(), choose_person(avi).person
     found = {
         "core": list(bytes.fromhex(content_key({"a": [1, 2.5]}, np.arange(3.0)))[:4]),
         "decode": quarters(frame for own in (mp4, avi) for frame in own.frames(times_s[::3])),
@@ -81,9 +82,11 @@ def answers(folder):
         "demo": quarters(mp4.frames(times_s[1:2])),
         "stream": quarters(stream().read(avi)[2][-1:]),
         "sample": stream().sample(avi),
-        "follow": track("haar"),
+        "detect": track("haar"),
         "haar": track("haar"),
         "mtcnn": track("mtcnn"),
+        "people": [*person.boxes.ravel() / 100, *person.states],
+        "follow": track("haar"),
         "pixels": quarters(face.encode(mp4, times_s, boxes, recipe)[1] for recipe in recipes),
         "augment": [value for recipe in drawn for value in recipe.values.values()],
         "onnx": features / np.abs(features).max(),

@@ -49,7 +49,7 @@ def measure_videos(
                     failures[video] = error
                     continue
                 if out:
-                    people = f"{rows.person.max()} people; " * (rows.person.max() > 1)
+                    people = f"{rows.person.nunique()} people; " * (rows.person.nunique() > 1)
                     counts = f"{rows.found.sum()} of {len(rows)} frames have a face"
                     print(f"{printable_path(video)}: {people}{counts}")
     finally:  # An interrupted batch keeps its finished videos.

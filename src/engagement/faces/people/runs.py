@@ -12,7 +12,7 @@ from engagement.faces.people.movement import Change
 
 SURVEY_STEP_S = 2.0
 # How far a look may change in one step, and how much further with each sign that it is no cut.
-STEADY_LOOK, WITH_BACKDROP, WITH_STIR = 0.29, 0.35, 0.2
+STEADY_LOOK, WITH_BACKDROP, WITH_STIR = 0.29, 0.2, 0.2
 LOOK_PER_TURN, UNSURE_TURN = 5, 0.03
 
 
