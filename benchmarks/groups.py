@@ -105,20 +105,27 @@ def galleries(videos: Path, folder: Path, repeats: int) -> None:
     print_table("Galleries", rows)
 
 
-def long_galleries(videos: Path, folder: Path, repeats: int) -> None:
+def predict_nine(videos: Path, folder: Path, lengths: list[int]):
+    """For each length in minutes, the timing of `predict` and how many people it found."""
     project = train_models(videos, folder)
-    segment, rows = write_gallery(videos, folder / "segment.mp4", tiles_of(9)), []
-    for minutes in (6, 10, 60):
+    segment = write_gallery(videos, folder / "segment.mp4", tiles_of(9))
+    for minutes in lengths:
         repeat_segment(segment, video := folder / "long.mp4", minutes * 60 // SEGMENT_S)
         options = "--model", "models/behaviour", "--out", folder / "windows.csv"
         timing = timed("engagement", "predict", video, *options, cwd=project.folder)
-        rows.append(
-            {
-                "Minutes": minutes,
-                "People found": pd.read_csv(folder / "windows.csv").person.nunique(),
-                "Seconds": round(timing.seconds),
-                "Against real time": f"{60 * minutes / timing.seconds:.1f}×",
-                "Peak MB": round(timing.peak_mb),
-            }
-        )
-    print_table("A gallery of nine", rows)
+        yield minutes, pd.read_csv(folder / "windows.csv").person.nunique(), timing
+
+
+def gallery_speed(videos: Path, folder: Path, repeats: int) -> None:
+    ((minutes, people, timing),) = predict_nine(videos, folder, [10])
+    row = {"Minutes": minutes, "People found": people, "Seconds": round(timing.seconds)}
+    row["Against real time"] = f"{60 * minutes / timing.seconds:.1f}×"
+    print_table("A gallery's speed", [row])
+
+
+def gallery_memory(videos: Path, folder: Path, repeats: int) -> None:
+    rows = [
+        {"Minutes": minutes, "People found": people, "Peak MB": round(timing.peak_mb)}
+        for minutes, people, timing in predict_nine(videos, folder, [6, 60])
+    ]
+    print_table("A gallery's memory", rows)

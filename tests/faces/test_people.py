@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from engagement.faces.boxes import centres, holds
 from engagement.faces.follow import follow_face
 from engagement.faces.people.census import Census
-from engagement.faces.people.heads import survey
+from engagement.faces.people.heads import confirm, survey
 from engagement.faces.people.tiles import find_tiles
 from engagement.faces.person import Person, State
 from engagement.recordings.attendance import Attendance
@@ -69,7 +69,7 @@ def test_a_face_that_is_covered_for_a_while_is_present():
     frames = film(lambda _: [ANN], count=9)
     for frame in frames[3:6]:
         frame[105:175, 95:165] = cv2.blur(frame[105:175, 95:165], (41, 41))
-    assert not survey(frames[4])
+    assert not any(confirm(frames[4], rough) for rough in survey(frames[4]))
     assert take(frames)[0] == ["#" * 9]
 
 

@@ -41,11 +41,12 @@ def draw_streams(
     if len(people) > 1:
         rows["everyone"] = _everyone(footage, people, numbers, living)
     followed = [key for key in numbers if key in living] or list(numbers)[:1]
-    for key in followed[: max(MAX_ROWS // len(streams), 1)]:
-        who = f"person {numbers[key]}\n" * (len(people) > 1)
-        copies = recipes if key == followed[0] else []
-        for name, stream in streams.items():
-            own = _rows_of(stream, footage, people[key], copies, weights, with_frames=not who)
+    for name, stream in streams.items():
+        held = next(footage.holding([stream.sample(footage)]))
+        for key in followed[: max(MAX_ROWS // len(streams), 1)]:
+            who = f"person {numbers[key]}\n" * (len(people) > 1)
+            copies = recipes if key == followed[0] else []
+            own = _rows_of(stream, held, people[key], copies, weights, with_frames=not who)
             rows |= {f"{who}{name}{caption}": pictures for caption, pictures in own.items()}
     legend = "Green boxes were found, red ones filled in."
     if len(people) > 1:
@@ -89,16 +90,15 @@ def _rows_of(
 ) -> Rows:
     """One person in one stream, by the ends of the rows' captions."""
     times_s, shown = stream.sample(footage), shown_frames(stream.frames)
-    held = next(footage.holding([times_s[shown]]))
     rows, count = {}, ""
     if track := stream.follow(footage, times_s, person):
         count = f": a face in\n{track.found.sum()} of {stream.frames} frames"
         track = FaceTrack(track.boxes[shown], track.found[shown])
         if with_frames:
-            rows[count] = [frame.copy() for frame in held.frames(times_s[shown])]
+            rows[count] = [frame.copy() for frame in footage.frames(times_s[shown])]
             for frame, box, found in zip(rows[count], track.boxes, track.found, strict=True):
                 draw_box(frame, box, PLAIN if found else FILLED)
-    views = (View(stream, held, times_s[shown], track, r).of(person) for r in (None, *recipes))
+    views = (View(stream, footage, times_s[shown], track, r).of(person) for r in (None, *recipes))
     original, *copies = views
     rows[f"\n{stream.size} px" if with_frames else count] = list(original.pictures())
     for caption, pictures in stream.encoder.illustrate(original, weights).items():
