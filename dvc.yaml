@@ -69,7 +69,6 @@ stages:
         - presets.${preset}.frames
         - streams.${key}.frames
       outs:
-        - data/people
         - data/samples/${key}
 
   faces:
