@@ -33,7 +33,8 @@ class Crop(NamedTuple):
 
     def shrunk(self, frame: np.ndarray, side_px: int) -> np.ndarray:
         """As the pixels of `cut`, but averaged, so that fine detail does not flicker."""
-        factor = min(math.ceil(abs(self.edge) / side_px), MAX_OVERSAMPLING)
+        # Interpolation averages two pixels already.
+        factor = min(math.ceil(abs(self.edge) / side_px / 2), MAX_OVERSAMPLING)
         pixels, _ = self.cut(frame, factor * side_px)
         return cv2.resize(pixels, (side_px, side_px), interpolation=cv2.INTER_AREA)
 

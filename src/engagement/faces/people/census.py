@@ -11,7 +11,7 @@ from engagement.faces.boxes import centres, holds, overlaps, sides
 from engagement.faces.people.heads import Head, upright_turn_deg
 from engagement.faces.people.movement import frozen
 from engagement.faces.people.roster import Member, Roster
-from engagement.faces.people.runs import Run, trace_heads
+from engagement.faces.people.runs import Run, Surveys, trace_heads
 from engagement.faces.people.tiles import find_tiles, surroundings
 from engagement.faces.person import Person, State
 from engagement.faces.search import working_size_px
@@ -38,6 +38,7 @@ class Census:
     thumbnails: dict[int, np.ndarray] = field(default_factory=dict)
     """uint8 (THUMBNAIL_PX, THUMBNAIL_PX, 3) for each key."""
     _roster: Roster = field(default_factory=Roster)
+    _surveys: Surveys = field(default_factory=Surveys)
     _heads: list[Head] = field(default_factory=list)
     _end_s: float = math.nan
     _company: set[tuple[int, bool]] = field(default_factory=set)
@@ -62,7 +63,8 @@ class Census:
         small, scale = _reduced(frames)
         times_s = times_s.round(6)  # so that a stretch starts exactly where the last one ended
         step_s = float(np.ptp(times_s)) / max(len(times_s) - 1, 1)
-        runs = trace_heads(small, step_s, self._heads if times_s[0] == self._end_s else [])
+        known = self._heads if times_s[0] == self._end_s else []
+        runs = trace_heads(small, times_s, known, self._surveys)
         given = self._roster.assign(runs, small, times_s)
         self._heads = [member.head for member in given if member.last_s == times_s[-1]]
         self._end_s = times_s[-1]

@@ -23,7 +23,7 @@ STEEP_DEG, MAX_TILT_DEG = 45, 65
 SURE, LIKELY = 0.95, 0.6  # the probabilities of a new head, and of one that is followed
 SETTLED_CHANGE = 0.1  # of the head's side
 NEARBY_SCALE, NEARBY_PX = 3, 96
-HELD_SCALE, HELD_PX, HELD_LIKENESS = 1.6, 24, 0.75
+HELD_SCALE, HELD_PX, HELD_LIKENESS = 1.6, 24, 0.7
 LIT_LEVEL, MAX_GAIN = 128, 8
 LIGHT_CELL_PX = 16
 

@@ -5,12 +5,15 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from engagement.faces.boxes import centres, cut_out
 from engagement.faces.people import heads
 from engagement.faces.people.heads import Head
 from engagement.faces.people.looks import look_of, portrait
 from engagement.faces.people.movement import Change
+from engagement.faces.search import CELL_PX, CHANGED_GREY_LEVELS, thumbnail
 
-SURVEY_STEP_S = 2.0
+SURVEY_STEP_S, LONGEST_UNSURVEYED_S = 2.0, 6.0
+BODY = np.array([-1.1, -1.0, 1.1, 2.0])  # around a head's centre, in its sides
 # How far a look may change in one step, and how much further with each sign that it is no cut.
 STEADY_LOOK, WITH_BACKDROP, WITH_STIR = 0.29, 0.2, 0.2
 LOOK_PER_TURN, UNSURE_TURN = 5, 0.03
@@ -32,8 +35,29 @@ class Run:
         return range(self.start, self.start + len(self.heads))
 
 
-def trace_heads(frames: Sequence[np.ndarray], step_s: float, known: list[Head]) -> list[Run]:
-    """The runs in frames that are `step_s` apart. `known` are heads of the first frame."""
+class Surveys:
+    """Searches whole frames, unless nothing but known people has changed since the last search."""
+
+    def __init__(self) -> None:
+        self._cells, self._time_s = np.empty(0), -np.inf
+
+    def heads_in(self, frame: np.ndarray, time_s: float, known: list[Head]) -> list[Head]:
+        cells = thumbnail(frame, *np.maximum(np.array(frame.shape[1::-1]) // CELL_PX, 1))
+        if time_s - self._time_s < LONGEST_UNSURVEYED_S and cells.shape == self._cells.shape:
+            changes = np.abs(cells - self._cells)
+            for head in known:
+                body = np.tile(centres(head.box), 2) + BODY * head.side_px
+                cut_out(changes, body / CELL_PX)[0][:] = 0
+            if changes.max() < CHANGED_GREY_LEVELS * min(cells.mean() / 64, 1):
+                return []
+        self._cells, self._time_s = cells, time_s
+        return heads.survey(frame)
+
+
+def trace_heads(
+    frames: Sequence[np.ndarray], times_s: np.ndarray, known: list[Head], surveys: Surveys
+) -> list[Run]:
+    """The runs in the frames at these times. `known` are heads of the first frame."""
     traces: list[dict[int, Head]] = []
 
     def is_traced(frame: int, head: Head) -> bool:
@@ -56,11 +80,12 @@ def trace_heads(frames: Sequence[np.ndarray], step_s: float, known: list[Head]) 
     for head in known:
         traces.append(walk(range(len(frames)), head, frames[0]))
     # Whoever is found is traced both ways, so few frames need a search of all their pixels.
-    surveys = int(np.ceil((len(frames) - 1) * step_s / SURVEY_STEP_S)) + 1
-    for number in np.unique(np.linspace(0, len(frames) - 1, surveys).round().astype(int)).tolist():
+    count = int(np.ceil(np.ptp(times_s) / SURVEY_STEP_S)) + 1
+    for number in np.unique(np.linspace(0, len(frames) - 1, count).round().astype(int)).tolist():
         if known and not number:
             continue
-        for rough in heads.survey(frames[number]):
+        there = [trace[number] for trace in traces if number in trace]
+        for rough in surveys.heads_in(frames[number], times_s[number], there):
             new = None if is_traced(number, rough) else heads.confirm(frames[number], rough)
             if new and not is_traced(number, new):
                 later, earlier = range(number + 1, len(frames)), range(number - 1, -1, -1)
