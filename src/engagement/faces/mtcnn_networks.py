@@ -11,6 +11,8 @@ from typing import Any
 import numpy as np
 
 from engagement.runtime.onnx_runtime import open_session
+from engagement.store.cache import Cache, content_key
+from engagement.store.fingerprints import Code
 
 Network = Callable[[np.ndarray], np.ndarray]
 """From float32 (batch, height, width, 3) RGB, 0 to 255, to (batch, outputs, rows, columns).
@@ -38,6 +40,17 @@ def output_network() -> Network:
 
 
 def _load(name: str, pools: list[int]) -> Network:
+    """The model is cached, because importing `onnx` takes longer than searching a clip does."""
+    cache, code = Cache("backbones"), Code.of("mtcnn")
+    if (entry := cache.read(key := content_key(name, code.fingerprints))) is None:
+        entry = {"onnx": np.frombuffer(_as_onnx(name, pools), np.uint8)}
+        code.check_unchanged()
+        cache.write(key, entry)
+    session = open_session(entry["onnx"].tobytes())
+    return lambda batch: session.run(None, {"pixels": batch})[0]
+
+
+def _as_onnx(name: str, pools: list[int]) -> bytes:
     """`pools` has the side of the pooling that follows each layer, or 0."""
     import joblib
     from onnx import TensorProto, helper, numpy_helper
@@ -77,5 +90,4 @@ def _load(name: str, pools: list[int]) -> Network:
     taken = helper.make_tensor_value_info(output, TensorProto.FLOAT, None)
     graph = helper.make_graph(nodes, name, [given], [taken], constants)
     model = helper.make_model_gen_version(graph, opset_imports=[helper.make_opsetid("", 17)])
-    session = open_session(model.SerializeToString())
-    return lambda batch: session.run(None, {"pixels": batch})[0]
+    return bytes(model.SerializeToString())
