@@ -17,6 +17,26 @@ stages:
     outs:
       - data/code
 
+  # DVC takes the stages in this file's order, and each one's deps in their order. With `report`
+  # here and `metrics` as its first dep, each model is scored before the next one's work begins.
+  report:
+    cmd: python -m stages.report
+    deps:
+      - metrics
+      - results/predictions
+      - results/curves
+      - results/reasons
+      - data/index/ratings.csv
+      - results/face_coverage.csv
+      - data/index/audit.json
+      - data/index/dataset.json
+      - stages/report.py
+      - data/code/report.json
+    params:
+      - models
+    outs:
+      - results/report
+
   demo:
     cmd: python -m stages.demo
     deps:
@@ -24,6 +44,7 @@ stages:
       - data/code/demo.json
     params:
       - demo
+      - dataset.root
     outs:
       - data/demo
 
@@ -119,6 +140,7 @@ stages:
         - weights
         - stages/features.py
         - data/code/features.${key}.json
+        - data/code/copies.${key}.json
       params:
         - preset
         - presets.${preset}.frames
@@ -133,7 +155,13 @@ stages:
     do:
       cmd: python -m stages.inputs ${key}
       deps:
-        - data/features
+        - data/features/${item.streams[0]}
+        - data/features/${item.streams[-1]}
+        # These stand for any streams in between. stages/inputs.py says why.
+        - data/code/middle.${key}.json
+        - data/index
+        - data/augment/recipes.json
+        - weights
         - stages/inputs.py
         - data/code/inputs.${key}.json
       params:
@@ -185,24 +213,6 @@ stages:
       metrics:
         - metrics/${key}.json:
             cache: false
-
-  report:
-    cmd: python -m stages.report
-    deps:
-      - metrics
-      - results/predictions
-      - results/curves
-      - results/reasons
-      - data/index/ratings.csv
-      - results/face_coverage.csv
-      - data/index/audit.json
-      - data/index/dataset.json
-      - stages/report.py
-      - data/code/report.json
-    params:
-      - models
-    outs:
-      - results/report
 
 plots:
   - results/confusion:

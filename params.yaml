@@ -14,6 +14,7 @@ dataset:
   root: data/demo # for your own videos: data/raw, a link to their folder
   format: auto
   target: engagement
+  subset: null # a number of people, for a quick first run
 
 splits:
   folds: 1 # 3 or more: cross-validation by subject
@@ -52,7 +53,17 @@ streams:
 
 seeds: [0]
 
+# Models are trained and scored in this order, so put the cheap ones first.
 models:
+  pooled:
+    streams: [scene, face]
+    network:
+      name: pooled
+      statistics: [mean, std]
+    training:
+      select_by: loss
+      refit: true
+      person_baseline: false
   vibed_lstm:
     streams: [scene, face]
     network:
@@ -95,12 +106,3 @@ models:
       select_by: loss
       augmented: false
       refit: false # true: the paper's protocol, which trains again on train plus validation
-  pooled:
-    streams: [scene, face]
-    network:
-      name: pooled
-      statistics: [mean, std]
-    training:
-      select_by: loss
-      refit: true
-      person_baseline: false

@@ -1,4 +1,8 @@
 # Models that `engagement init --models` and `engagement add` offer, besides those in params.yaml.
+
+# Every packaged model, the cheapest first. They are put into params.yaml in this order.
+order: [behaviour, pooled_dino, pooled, vibed_lstm, vibed_transformer, refeip]
+
 streams:
   behaviour:
     frames: 32

@@ -53,7 +53,7 @@ def test_moving_the_dataset_computes_nothing(project, tmp_path):
     assert project.repro().stages == set()
     project.set_params({"dataset.root": str(moved)})
     run = project.repro()
-    assert (run.stages, run.computed) == ({"code", "index"}, {})
+    assert (run.stages, run.computed) == ({"code", "demo", "index"}, {})
 
 
 def test_a_comment_computes_nothing_and_a_change_of_logic_everything(project):

@@ -6,11 +6,15 @@ import re
 from engagement.store.tables import read_table
 from tests.projects import make_small_project
 
-MODELS = ["vibed_lstm", "vibed_transformer", "refeip", "pooled"]
+MODELS = ["pooled", "vibed_lstm", "vibed_transformer", "refeip"]
 
 
 def test_a_second_repro_runs_nothing(project):
     assert project.repro().stages == set()
+
+
+def test_a_project_on_other_data_has_no_demo(built):
+    assert [file.name for file in (built / "data/demo").iterdir()] == ["README.txt"]
 
 
 def test_metrics_are_short_and_say_what_they_are(built):
@@ -41,7 +45,13 @@ def test_git_holds_no_clip_no_subject_and_no_picture(project):
 
 def test_two_clean_runs_give_the_same_bytes(built, tmp_path):
     again = make_small_project(tmp_path / "again", (built / "data/raw").resolve())
-    assert again.repro().computed["features@face"] == 60
+    run = again.repro()
+    assert run.computed["features@face"] == 60
+    # Each model is scored before any work that only later ones need.
+    order = re.findall(r"Running stage '((?:train|evaluate)@\w+|\w+@face_crops)'", run.text)
+    pairs = [f"{stage}@{name}" for name in MODELS for stage in ("train", "evaluate")]
+    crops = [f"{stage}@face_crops" for stage in ("sample", "faces", "features")]
+    assert order == [*pairs[:-2], *crops, *pairs[-2:]]
     outputs = "data/features", "models", "metrics", "results"
     assert again.hashes(*outputs) == built.hashes(*outputs)
 
@@ -85,6 +95,7 @@ def test_a_model_with_three_streams_reruns_when_any_one_changes(project):
     for name in streams:
         project.set_params({f"streams.{name}.frames": 4})
         assert "train@three: kept" in project.repro("train@three").text
+    assert project.repro("train@three").stages == set()
 
 
 def test_a_damaged_clip_is_left_out_named_and_counted(project):

@@ -29,9 +29,8 @@ def share(project, url, **options):
 
 
 def assert_no_pixels(objects, project):
-    """Everything is text, weights, a demo video, or arrays that are not pictures."""
-    allowed = {file.read_bytes() for file in (project / "data/demo").rglob("*") if file.is_file()}
-    allowed |= {file.read_bytes() for file in (project / "models").rglob("*.safetensors")}
+    """Everything is text, weights, or arrays that are not pictures."""
+    allowed = {file.read_bytes() for file in (project / "models").rglob("*.safetensors")}
     datasets = set()
     for content in objects:
         if content.startswith(HDF5_SIGNATURE):
@@ -92,6 +91,10 @@ def test_a_teammate_without_videos_edits_a_head_and_the_loop(project, tmp_path):
         f"{stage}@{name}" for stage in ("train", "evaluate") for name in models
     }
     assert "metrics/vibed_lstm.json" in teammate.run("git", "status", "--short").text
+    # RefEIP's scores are those of the old loop.
+    table = (teammate / "results/report/comparison.md").read_text()
+    assert "vibed_lstm" in table
+    assert "refeip" not in table
 
     teammate.set_params({"streams.face.size": 64})
     assert "features@face (streams.face)" in teammate.run("engagement", "retrain", fails=True).text
@@ -141,6 +144,17 @@ def test_branches_compare_in_a_short_table_and_in_plots(project):
     diff = json.loads(project.run("dvc", "metrics", "diff", "main", "--json").text)
     assert list(diff) == ["metrics/vibed_lstm.json"]
     assert 0 < len(diff["metrics/vibed_lstm.json"]) <= 16
+    rows = project.run("engagement", "compare", "--branches").text.splitlines()
+    assert max(map(len, rows)) <= 100
+    scores = json.loads((project / "metrics/vibed_lstm.json").read_text())
+    (row,) = (row.split() for row in rows if " workspace " in row)
+    assert row[:2] == ["vibed_lstm", "workspace"]
+    assert row[2:6] == [
+        f"{scores[split][score]:.3f}"
+        for split in ("validation", "test")
+        for score in ("accuracy", "macro_f1")
+    ]
+    assert row[7] == "training.learning_rate=0.02"
     plots = json.loads(project.run("dvc", "plots", "diff", "main", "--json").text)
     assert "errors" not in plots
     for name in ("results/confusion/vibed_lstm.csv", "results/curves/vibed_lstm.csv"):
@@ -156,6 +170,8 @@ def test_experiments_run_in_the_workspace_and_from_the_queue(project):
     project.run("dvc", "exp", "run", "--queue", "--allow-missing", "-S", f"{rate}=0.03,0.04")
     run = project.run("dvc", "exp", "run", "--run-all")
     assert not run.computed
+    table = project.run("engagement", "compare", "--experiments").text
+    assert sorted(re.findall(r"learning_rate=(\S+)", table)) == ["0.02", "0.03", "0.04"]
     documented = re.search("dvc exp show .*", (REPOSITORY / "docs/sharing.md").read_text())[0]
     shown = project.run("bash", "-c", f"{documented} --csv").text
     assert ".dir" not in shown

@@ -228,6 +228,7 @@ def test_a_project_has_only_the_named_recipes_and_gains_more_in_one_step(tmp_pat
         "behaviour",
         "pooled_dino",
     }
+    assert list(checked.models) == load_yaml(REPOSITORY / "recipes.yaml")["order"]
     assert checked.streams["behaviour"].frames == 8
     assert (tmp_path / "params.yaml").read_text().startswith("# docs/params.md")
     with pytest.raises(engagement.UserError, match="no recipe 'behavior'"):

@@ -1,5 +1,6 @@
 """The commands that make and drive a project."""
 
+import sys
 from pathlib import Path
 from typing import Annotated, get_args
 
@@ -41,7 +42,42 @@ def init(
         print("In params.yaml, set `preset: paper`, and `dataset.root` to the link data/raw.")
     if models and "params.yaml" in changes.kept:
         print(f"To add those models to your params.yaml, run `engagement add {models}` there.")
-    print("Next, run `dvc repro` there, and commit.")
+    print("Next, run `engagement plan` there to see the time and disk needed, then `dvc repro`.")
+
+
+@app.command()
+def plan() -> None:
+    """Say what `dvc repro` would compute, and measure how long that takes on this machine."""
+    from engagement.pipeline.project.planning.plan import make_plan
+    from engagement.pipeline.project.planning.text import print_plan
+
+    print("Timing each step on a few clips...", file=sys.stderr, flush=True)
+    print_plan(make_plan())
+
+
+@app.command()
+def report() -> None:
+    """Write a report of the models that are finished, even while `dvc repro` runs."""
+    from engagement.pipeline.project.report import report_finished
+
+    report_finished()
+
+
+@app.command()
+def compare(
+    revisions: Annotated[
+        list[str] | None,
+        Argument(metavar="[REVISION]...", help="Branches, tags, commits or experiments."),
+    ] = None,
+    branches: Annotated[bool, Option("--branches", help="Add every branch.")] = False,
+    experiments: Annotated[
+        bool, Option("--experiments", help="Add the last commit and its experiments.")
+    ] = False,
+) -> None:
+    """Print a table of the models' scores, here and in other branches or experiments."""
+    from engagement.pipeline.project.compare import compare
+
+    compare(revisions or [], branches=branches, experiments=experiments)
 
 
 @app.command()
@@ -61,7 +97,7 @@ def add(recipes: Annotated[list[str], Argument(metavar="RECIPE...")]) -> None:
 def retrain(
     models: Annotated[list[str] | None, Argument(metavar="[MODEL]...")] = None,
 ) -> None:
-    """Train and score the models that read features, without the videos."""
+    """Train and score the models that read features, and report, without the videos."""
     from engagement.pipeline.project.retrain import retrain
 
     retrain(models or [])

@@ -15,7 +15,7 @@ Assignment = dict[str, str]  # the split of each group, or of each clip
 
 def cross_validate(groups: Iterable[str], settings: SplitSettings) -> list[Assignment]:
     """Fold i tests on part i of the groups, validates on the next part and trains on the rest."""
-    names, count = _in_order(groups, settings), settings.folds
+    names, count = in_order(groups, settings), settings.folds
     if len(names) < count:
         raise UserError(
             f"splits.folds is {count}, but there are only {len(names)} subjects or clips to "
@@ -33,7 +33,7 @@ def cross_validate(groups: Iterable[str], settings: SplitSettings) -> list[Assig
 
 def carve(groups: Iterable[str], wanted: list[str], settings: SplitSettings) -> Assignment:
     """Gives each wanted split its share of the groups, and the rest to train."""
-    names = _in_order(groups, settings)
+    names = in_order(groups, settings)
     total = len(names)
     if wanted and total <= len(wanted):
         raise UserError(
@@ -49,7 +49,7 @@ def carve(groups: Iterable[str], wanted: list[str], settings: SplitSettings) -> 
     return fold | dict.fromkeys(names, "train")
 
 
-def _in_order(groups: Iterable[str], settings: SplitSettings) -> list[str]:
+def in_order(groups: Iterable[str], settings: SplitSettings) -> list[str]:
     names = sorted(set(groups), key=natural_key)
     if settings.shuffle:
         # Unlike a permutation, a hash keeps the others' order when a subject is added.

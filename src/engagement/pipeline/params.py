@@ -29,6 +29,11 @@ def load_yaml(path: Path) -> Any:
         raise UserError(f"{path} cannot be read as YAML: {error}") from error
 
 
+def uses_copies(model: "ModelSettings", default_target: str) -> bool:
+    """The copies are of the clips whose label is rare in the default target."""
+    return model.training.augmented and (model.target or default_target) == default_target
+
+
 class Params:
     def __init__(self, path: Path = PARAMS) -> None:
         self.path, self.values = path, load_yaml(path)

@@ -9,14 +9,14 @@ import os
 import re
 import sys
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from engagement.pipeline import paths
 from engagement.pipeline.lock import is_forced
 from engagement.pipeline.params import PARAMS, Params, load_yaml
-from engagement.runtime.environment import PROJECT_MARK
+from engagement.pipeline.record import read_record
 from engagement.runtime.errors import UserError, exit_on_user_error
 from engagement.runtime.files import ignore_rule_for, stamp_files
 from engagement.store.cache import Cache
@@ -63,20 +63,51 @@ def fingerprint_file(stage: str, key: str) -> Path:
     return paths.CODE / ".".join(filter(None, [stage, key, "json"]))
 
 
+def copies_file(stream: str) -> Path:
+    """Holds whether any model trains on this stream's augmented copies."""
+    return paths.CODE / f"copies.{stream}.json"
+
+
+class Stage(NamedTuple):
+    name: str
+    section: str
+    """That of params.yaml, if the stage runs for each of its entries."""
+    key: str
+
+
+def list_stages(params: Params) -> list[Stage]:
+    """Those of dvc.yaml that depend on their fingerprint, which a user's own stage does not."""
+    stages = []
+    for name, (section, entry) in _read_entries().items():
+        if fingerprint_file(name, "${key}" * bool(section)).as_posix() in entry.get("deps", []):
+            keys = params.look_up(section) if section else [""]
+            stages += [Stage(name, section, key) for key in keys]
+    return stages
+
+
+def _read_entries() -> dict[str, tuple[str, dict[str, Any]]]:
+    """Each stage's section of params.yaml, if it has one, and its entry in dvc.yaml."""
+    return {
+        name: (str(entry.get("foreach", "")).strip("${}"), entry.get("do", entry))
+        for name, entry in load_yaml(Path("dvc.yaml"))["stages"].items()
+    }
+
+
 class _Watch:
     """A stage's params, inputs and code, as dvc.yaml lists them and as they were at its start."""
 
     def __init__(self, stage: str, key: str) -> None:
         self._saved, self.params = stamp_files(PARAMS), Params()
-        entry = load_yaml(Path("dvc.yaml"))["stages"][stage]
-        entry = entry.get("do", entry)
+        (section, entry), package_path = _read_entries()[stage], read_record().package_path
+
+        def look_up(variable: re.Match[str]) -> str:
+            value = self.params.look_up(variable["name"])
+            return str(value[int(variable["place"])] if variable["place"] else value)
 
         def fill_in(text: str) -> str:
-            text = text.replace("${key}", key).replace("${item.", f"${{streams.{key}.")
-            text = text.replace(
-                "${package_path}", json.loads(Path(PROJECT_MARK).read_bytes())["package_path"]
-            )
-            return re.sub(r"\$\{(.+?)}", lambda name: str(self.params.look_up(name[1])), text)
+            text = text.replace("${key}", key).replace("${item.", f"${{{section}.{key}.")
+            text = text.replace("${package_path}", package_path)
+            return re.sub(r"\$\{(?P<name>.+?)(\[(?P<place>-?\d+)])?}", look_up, text)
 
         # The code stage tracks the whole file, which dvc.yaml writes as a mapping.
         keys = [fill_in(name) for name in entry.get("params", []) if isinstance(name, str)]
@@ -102,10 +133,13 @@ class _Watch:
             for file, _ in before.items() ^ self._stamp(Path(path)).items()
         ]
         if (saved := stamp_files(PARAMS)) != self._saved:
-            with suppress(*[] if finished else [UserError]):  # it may be half edited
+            try:
                 now = Params()
                 changed += [k for k in self._keys if now.look_up(k) != self.params.look_up(k)]
                 self._saved = self._saved if changed else saved
+            except UserError:
+                if finished:  # until then, the file may be only half edited
+                    raise
         if changed:
             raise UserError(
                 f"{min(changed)} changed while this stage ran, so its result would be stale. "

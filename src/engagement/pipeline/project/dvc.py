@@ -1,12 +1,20 @@
-"""Running DVC with this interpreter, and asking what it would run."""
+"""Running DVC with this interpreter."""
 
 import json
 import os
 import subprocess
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from engagement.pipeline.params import Params
+from engagement.pipeline.stage import list_stages
 from engagement.runtime.errors import RWLOCK_REMEDY, UserError
+
+if TYPE_CHECKING:
+    from dvc.repo import Repo
 
 
 def child_environment(**variables: str) -> dict[str, str]:
@@ -21,6 +29,13 @@ def repro(*arguments: str, cwd: Path | None = None, **variables: str) -> None:
         raise UserError(f"`dvc repro` failed, for the reason above.{_lock_remedy(cwd or Path())}")
 
 
+def build_streams(params: Params, names: list[str]) -> None:
+    """From inside a stage, so it keeps to the streams' own stages: DVC has locked the rest."""
+    stages = list_stages(params)
+    if own := [f"{s.name}@{s.key}" for s in stages if s.section == "streams" and s.key in names]:
+        repro("--single-item", *own)
+
+
 def _lock_remedy(project: Path) -> str:
     """DVC rewrites its lock in place, so a full disk leaves part of one."""
     try:
@@ -32,27 +47,13 @@ def _lock_remedy(project: Path) -> str:
     return ""
 
 
-def stale_stages(stages: list[str], dataset_root: str) -> dict[str, str]:
-    """Those of the stages that DVC would run, and why. Absent videos are no reason."""
+@contextmanager
+def open_repo() -> Iterator["Repo"]:
     from dvc.exceptions import DvcException
     from dvc.repo import Repo
 
     try:
         with Repo() as repo:
-            status = repo.status(stages)
+            yield repo
     except DvcException as error:
         raise UserError(f"DVC cannot read this project: {error}.{_lock_remedy(Path())}") from error
-    absent = {str(Path(dataset_root)): "deleted"}.items()
-    stale = {}
-    for stage, reasons in status.items():
-        changed = [
-            ", ".join(how) if isinstance(how, dict) else f"{path} {how}"
-            for reason in reasons
-            if isinstance(reason, dict)
-            for files in reason.values()
-            for path, how in files.items()
-            if (path, how) not in absent
-        ]
-        if changed:
-            stale[stage] = ", ".join(changed)
-    return stale

@@ -5,19 +5,20 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML
+from ruamel.yaml import YAML, CommentedMap
 
 from engagement.pipeline.params import PARAMS, load_yaml
 from engagement.pipeline.project.template import template_folder
 from engagement.runtime.errors import UserError
 from engagement.runtime.files import write_atomically
 
+RECIPES = "recipes.yaml"
 SECTIONS = ("faces", "streams", "models")
 
 
 def read_recipes() -> dict[str, dict[str, Any]]:
     """The `faces`, `streams` and `models` of the default params.yaml and of recipes.yaml."""
-    files = [_yaml().load(template_folder() / name) for name in (PARAMS, "recipes.yaml")]
+    files = [_yaml().load(template_folder() / name) for name in (PARAMS, RECIPES)]
     return {
         part: {k: v for file in files for k, v in file.get(part, {}).items()} for part in SECTIONS
     }
@@ -32,9 +33,14 @@ def with_recipes(params: bytes, names: Iterable[str], *, alone: bool = False) ->
         )
     for part in SECTIONS:
         if not isinstance(values.get(part), dict) or (alone and part != "faces"):
-            values[part] = {}
-    for name in names:
-        add_missing(values, recipes, values["models"].setdefault(name, recipes["models"][name]))
+            values[part] = CommentedMap()
+    models, order = values["models"], load_yaml(template_folder() / RECIPES)["order"]
+    for name in sorted(names, key=order.index):
+        if name not in models:  # it goes before the first model that takes longer
+            dearer = order[order.index(name) + 1 :]
+            place = next((n for n, other in enumerate(models) if other in dearer), len(models))
+            models.insert(place, name, recipes["models"][name])
+        add_missing(values, recipes, models[name])
     text = io.BytesIO()
     _yaml().dump(values, text)
     return text.getvalue()

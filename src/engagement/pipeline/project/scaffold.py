@@ -10,12 +10,12 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from engagement.datasets.names import natural_key
 from engagement.datasets.tree import VIDEO_SUFFIXES
 from engagement.pipeline.project.recipes import with_recipes
 from engagement.pipeline.project.template import PIN, package_version, project_files
+from engagement.pipeline.record import Record, read_record
 from engagement.runtime.environment import PROJECT_MARK
 from engagement.runtime.errors import UserError
 from engagement.runtime.files import hash_file, stamp_files, write_atomically, write_json
@@ -55,18 +55,21 @@ def init(
     No file of the user's is overwritten. `upgrade` refreshes the files that they have not edited.
     """
     folder, changes = Path(folder), Changes()
-    record = _read_record(folder, upgrade=upgrade)
+    record = _check_record(folder, upgrade=upgrade)
     if not ((folder / ".git").exists() or shutil.which("git")):
         raise UserError(
             f"{folder} must be in a git repository, and git is not on PATH. Install it from "
             "https://git-scm.com/downloads, open a new terminal, and run this again."
         )
-    # The hash of each file as it was written, which tells whether the user has edited it since.
-    recorded = {name: sha256 for name, sha256 in record["files"].items() if _is_inside(name)}
-    contents, had_source = project_files(), record.get("format_version") == 1
+    recorded = {name: sha256 for name, sha256 in record.files.items() if _is_inside(name)}
+    contents, had_source = project_files(), record.format_version == 1
     if upgrade or not recorded:
-        fingerprints = Code.of(*STEPS.keys() - {"commands"}).fingerprints
-        record = {"version": package_version(), "package_path": PIN, "fingerprints": fingerprints}
+        record = Record(
+            version=package_version(),
+            package_path=PIN,
+            fingerprints=Code.of(*STEPS.keys() - {"commands"}).fingerprints,
+            format_version=FORMAT_VERSION,
+        )
     else:
         contents = {name: contents[name] for name in contents if not name.startswith(f"{PIN}/")}
     hashes = {name: hashlib.sha256(content).hexdigest() for name, content in contents.items()}
@@ -118,10 +121,8 @@ def init(
         _remove_empty_folders(folder / "src/engagement")
         edits = map(Path, stamp_files(folder / "src/engagement"))
         changes.unused += sorted(file.relative_to(folder).as_posix() for file in edits)
-    write_json(
-        folder / PROJECT_MARK,
-        record | {"format_version": FORMAT_VERSION, "files": dict(sorted(recorded.items()))},
-    )
+    record.files = dict(sorted(recorded.items()))
+    write_json(folder / PROJECT_MARK, record.model_dump())
     _put_in_git(folder)
     return changes
 
@@ -142,28 +143,22 @@ def _put_in_git(folder: Path) -> None:
         )
 
 
-def _read_record(folder: Path, *, upgrade: bool) -> dict[str, Any]:
-    path = folder / PROJECT_MARK
-    if not path.exists():
-        if upgrade:
-            raise UserError(f"{path} is missing. Name a folder that `engagement init` made.")
+def _check_record(folder: Path, *, upgrade: bool) -> Record:
+    """The folder's record, or an empty one, if `init` may write there."""
+    if not (upgrade or (folder / PROJECT_MARK).exists()):
         if (folder / "dvc.yaml").exists():
             raise UserError(f"{folder} has another pipeline's dvc.yaml. Choose another folder.")
-        return {"files": {}}
-    try:
-        record: dict[str, Any] = json.loads(path.read_bytes())
-        if record.get("package_path") == "src":
-            raise UserError(f"{folder} is the package's own repository. Choose another folder.")
-        record["files"], format_version = dict(record["files"]), int(record["format_version"])
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise UserError(f"{path} is damaged. Restore it from git.") from error
-    is_newer = natural_key(record.get("version", "")) > natural_key(package_version())
-    if format_version > FORMAT_VERSION or (upgrade and is_newer):
+        return Record(format_version=FORMAT_VERSION)
+    record = read_record(folder)
+    if record.package_path == "src":
+        raise UserError(f"{folder} is the package's own repository. Choose another folder.")
+    is_newer = natural_key(record.version) > natural_key(package_version())
+    if record.format_version > FORMAT_VERSION or (upgrade and is_newer):
         raise UserError(
-            f"{folder} is at {record.get('version')}, and this package is the older "
+            f"{folder} is at {record.version}, and this package is the older "
             f"{package_version()}. Install a newer one."
         )
-    if format_version < FORMAT_VERSION and not upgrade:
+    if record.format_version < FORMAT_VERSION and not upgrade:
         raise UserError(f"{folder} is from an earlier release. Add --upgrade.")
     return record
 

@@ -20,6 +20,7 @@ from engagement.pipeline.project.dvc import repro
 from engagement.pipeline.project.recipes import add_missing, read_recipes
 from engagement.pipeline.project.scaffold import link_dataset
 from engagement.pipeline.project.template import template_folder
+from engagement.pipeline.record import read_record
 from engagement.runtime.environment import PROJECT_MARK, cache_folder
 from engagement.runtime.errors import UserError
 from engagement.runtime.files import make_private_folder, write_atomically
@@ -70,13 +71,14 @@ def run_study(name: str) -> None:
     studies, folder = read_studies(), paths.STUDIES / name
     if name not in studies:
         raise UserError(f"There is no study {name}. Choose from {', '.join(studies)}.")
-    root = Path(Params().read("dataset.root", str))
+    own = Params()
+    root = Path(own.read("dataset.root", str))
     if root != paths.DEMO and not root.exists():
         raise UserError(
             f"{root} is missing, and a study needs the videos. Link them there, or copy "
             f"the entries that read features into {PARAMS} and run `engagement retrain`."
         )
-    params = study_params(studies[name], load_yaml(PARAMS))
+    params = study_params(studies[name], own.values)
     _copy_project(folder)
     if root != paths.DEMO:
         params["dataset"]["root"] = link_dataset(folder, root)
@@ -93,12 +95,7 @@ def run_study(name: str) -> None:
 def _copy_project(folder: Path) -> None:
     make_private_folder(folder.parent)
     shutil.rmtree(folder, ignore_errors=True)
-    for name in (
-        "stages",
-        "weights",
-        PLUGINS,
-        json.loads(Path(PROJECT_MARK).read_bytes())["package_path"],
-    ):
+    for name in ("stages", "weights", PLUGINS, read_record().package_path):
         shutil.copytree(name, folder / name)
     for name in (".dvcignore", "dvc.yaml", PROJECT_MARK, *[LOCK.name] * LOCK.exists()):
         shutil.copy(name, folder)

@@ -21,6 +21,7 @@ README = b"""# An engagement project
 
 `make repro` installs what is needed into `.venv`, then rebuilds every result. Without make, run
 `pip install -r package/requirements.txt` in a new environment, then `dvc repro`.
+`engagement plan` says first how long that will take.
 The settings are in `params.yaml`, and the comparison is `results/report/report.html`.
 
 The videos are not in git. Unless this is the demo, link them first:

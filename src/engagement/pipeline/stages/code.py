@@ -1,8 +1,6 @@
 """The first stage: check the whole of params.yaml, and fingerprint each later stage's code."""
 
-import json
 import re
-from itertools import product
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -12,14 +10,21 @@ from engagement.datasets.settings import DatasetSettings, DemoSettings, SplitSet
 from engagement.pipeline import paths
 from engagement.pipeline.memory import check_memory
 from engagement.pipeline.outputs import dataset_root
-from engagement.pipeline.params import PLUGINS, Params
-from engagement.pipeline.stage import OTHER_PACKAGE, code_of, fingerprint_file
-from engagement.runtime.environment import PROJECT_MARK
+from engagement.pipeline.params import PLUGINS, Params, uses_copies
+from engagement.pipeline.record import read_record
+from engagement.pipeline.stage import (
+    OTHER_PACKAGE,
+    code_of,
+    copies_file,
+    fingerprint_file,
+    list_stages,
+)
 from engagement.runtime.errors import UserError
 from engagement.runtime.files import replace_folder, write_json
 from engagement.runtime.plugins import load_plugins
 from engagement.runtime.settings import Settings, capped, validate
 from engagement.runtime.weights import find_weights, weights_folder
+from engagement.store.cache import content_key
 from engagement.store.fingerprints import STEPS, Code
 from engagement.streams.augmentation import AugmentSettings
 from engagement.streams.encoders.timm import BackboneName
@@ -101,12 +106,17 @@ def check_params(params: Params) -> AllParams:
     return checked
 
 
-def code(params: Params) -> None:
-    pinned = json.loads(Path(PROJECT_MARK).read_bytes()).get("fingerprints")
+def check_project(params: Params) -> AllParams:
+    """Also that this is the pinned package. It loads the plugins, which the params may name."""
+    pinned = read_record().fingerprints
     if pinned and pinned != Code.of(*STEPS.keys() - {"commands"}).fingerprints:
         raise UserError(OTHER_PACKAGE)
     load_plugins(PLUGINS)
-    checked = check_params(params)
+    return check_params(params)
+
+
+def code(params: Params) -> None:
+    checked = check_project(params)
     # A wrong name must not be found after hours of work. Without videos, no backbone will run.
     if Path(checked.dataset.root) == paths.DEMO or dataset_root(params).exists():
         for stream in params.streams().values():
@@ -114,10 +124,28 @@ def code(params: Params) -> None:
         for name in filter(None, (m.network.pretrained_weights for m in checked.models.values())):
             find_weights(name)
         check_memory(params)
-    stages = [(stage, "") for stage in ("demo", "index", "augment", "coverage", "report")]
-    stages += product(("sample", "faces", "features"), checked.streams)
-    stages += product(("inputs", "train", "evaluate"), checked.models)
+    files = code_files(params, checked)
     with replace_folder(paths.CODE) as folder:
-        for stage, key in stages:
-            file = folder / fingerprint_file(stage, key).name
-            write_json(file, code_of(params, stage, key).fingerprints)
+        for file, content in files.items():
+            write_json(folder / file.name, content)
+
+
+def code_files(params: Params, checked: AllParams) -> dict[Path, Any]:
+    """The content of each file in data/code: what a stage depends on, and DVC cannot be told."""
+    stages = list_stages(params)
+    files: dict[Path, Any] = {
+        fingerprint_file(name, key): code_of(params, name, key).fingerprints
+        for name, _, key in stages
+    }
+    target = checked.dataset.target
+    copied = {s for m in checked.models.values() if uses_copies(m, target) for s in m.streams}
+    files |= {copies_file(name): name in copied for name in checked.streams}
+    of_models = {fingerprint_file(s.name, s.key) for s in stages if s.section == "models"}
+    behind_streams = content_key(
+        checked.model_dump(mode="json", exclude={"models", "seeds"}),
+        {file.name: content for file, content in files.items() if file not in of_models},
+    )
+    return files | {
+        paths.CODE / f"middle.{name}.json": behind_streams if model.streams[1:-1] else None
+        for name, model in checked.models.items()
+    }

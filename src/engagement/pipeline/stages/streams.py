@@ -1,5 +1,6 @@
 """The stages that take a stream's steps, one at a time, for every clip."""
 
+import json
 from collections import defaultdict
 from collections.abc import Mapping
 from functools import partial
@@ -15,6 +16,8 @@ from engagement.pipeline import paths
 from engagement.pipeline.lock import earlier_shards
 from engagement.pipeline.outputs import dataset_root, read_facts, read_labelled_folds, read_videos
 from engagement.pipeline.params import Params
+from engagement.pipeline.project.dvc import build_streams
+from engagement.pipeline.stage import copies_file
 from engagement.runtime.devices import devices
 from engagement.runtime.files import write_json
 from engagement.runtime.settings import Settings
@@ -43,14 +46,18 @@ def faces(params: Params, name: str) -> None:
 
 
 def augment(params: Params) -> None:
-    settings, facts = params.read("augment", AugmentSettings), read_facts()
-    clips = read_labelled_folds().merge(read_videos(), on="clip_id")
-    # The hash seeds a copy's recipe, and the windows of one recording must each have their own.
-    clips["sha256"] += ["" if pd.isna(start_s) else f" {start_s}" for start_s in clips.start_s]
-    has_classes = facts.targets[facts.target].classes
-    copies = plan_copies(clips, settings, params.preset("copies", int)) if has_classes else []
+    clips, facts = read_labelled_folds().merge(read_videos(), on="clip_id"), read_facts()
+    copies = copies_of(params, clips) if facts.targets[facts.target].classes else []
     write_json(paths.RECIPES, [copy.model_dump() for copy in copies])
     print(f"augment: {len(copies)} copies of {len({copy.clip_id for copy in copies})} clips")
+
+
+def copies_of(params: Params, clips: pd.DataFrame) -> list[Copy]:
+    """`clips` has a row for each fold and clip, with the columns of its labels and its video."""
+    # The hash seeds a copy's recipe, and the windows of one recording must each have their own.
+    starts = ["" if pd.isna(start_s) else f" {start_s}" for start_s in clips.start_s]
+    settings, most = params.read("augment", AugmentSettings), params.preset("copies", int)
+    return plan_copies(clips.assign(sha256=clips.sha256 + starts), settings, most)
 
 
 def features(params: Params, name: str) -> None:
@@ -58,6 +65,8 @@ def features(params: Params, name: str) -> None:
     jobs = encoding_jobs(params, name, stream)
     folder, label = paths.FEATURES / name, f"features@{name}"
     if stream.encoder.gives == "features":
+        if not json.loads(copies_file(name).read_bytes()):
+            jobs = {key: job for key, job in jobs.items() if not key.copy}
         _update_store(
             folder, Cache("features"), jobs, label, stream, columns=stream.encoder.columns
         )
@@ -70,13 +79,19 @@ def features(params: Params, name: str) -> None:
 
 def inputs(params: Params, name: str) -> None:
     streams = params.read(f"models.{name}.streams", list[str])
+    build_streams(params, streams[1:-1])
     described = {stream: read_description(paths.FEATURES / stream) for stream in streams}
     write_json(paths.INPUTS / f"{name}.json", described)
 
 
 def read_clips(params: Params, *, with_tables: bool = False) -> dict[ClipName, Clip]:
-    root, tables = dataset_root(params), defaultdict[str, dict[str, TableFile]](dict)
-    for row in read_table(paths.TABLES).itertuples() if with_tables else []:
+    face_tables = read_table(paths.TABLES) if with_tables else pd.DataFrame()
+    return clips_of(dataset_root(params), read_videos(), face_tables)
+
+
+def clips_of(root: Path, videos: pd.DataFrame, face_tables: pd.DataFrame) -> dict[ClipName, Clip]:
+    tables = defaultdict[str, dict[str, TableFile]](dict)
+    for row in face_tables.itertuples():
         tables[row.path][row.toolkit] = TableFile(path=root / row.table, sha256=row.sha256)
     return {
         ClipName(row.clip_id): Clip(
@@ -86,7 +101,7 @@ def read_clips(params: Params, *, with_tables: bool = False) -> dict[ClipName, C
             frame_rate=None if pd.isna(row.frame_rate) else row.frame_rate,
             tables=tables[row.path],
         )
-        for row in read_videos().itertuples()
+        for row in videos.itertuples()
     }
 
 

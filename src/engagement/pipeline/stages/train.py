@@ -1,5 +1,7 @@
 """The stage that trains one model, and opening the streams that it reads."""
 
+from collections.abc import Collection
+
 import pandas as pd
 import torch
 
@@ -7,7 +9,7 @@ from engagement.models.saved import DESCRIPTION, SavedModel, TrainedOn
 from engagement.models.task import task_of
 from engagement.pipeline import paths
 from engagement.pipeline.outputs import read_facts, read_labelled_folds, read_videos
-from engagement.pipeline.params import Params
+from engagement.pipeline.params import Params, uses_copies
 from engagement.pipeline.stages.streams import encoding_jobs, read_copies
 from engagement.runtime.devices import devices, set_up_torch
 from engagement.runtime.errors import UserError
@@ -20,25 +22,20 @@ from engagement.store.tables import write_table
 from engagement.streams.stream import Stream
 from engagement.training.examples import Reader, StreamSource, make_folds
 from engagement.training.model import train_members
+from engagement.training.settings import ModelSettings
 
 
 def train(params: Params, name: str) -> None:
     set_up_torch()
     model, seeds, facts = params.model(name), params.read("seeds", list[int]), read_facts()
-    if (target := model.target or facts.target) not in facts.targets:
-        raise UserError(
-            f"params.yaml: models.{name}.target is {target}, but the dataset's targets are "
-            f"{', '.join(facts.targets)}. Correct it, or add its column to the dataset's settings."
-        )
+    target = target_of(name, model, facts.target, facts.targets)
     task, table, videos = task_of(**dict(facts.targets[target])), read_target(target), read_videos()
     if model.training.loss not in task.losses:
         raise UserError(
             f"params.yaml: models.{name} has an {model.training.loss} loss, which needs levels "
             "in order. Give them in dataset.label_order, or use another loss."
         )
-    # The copies are of the clips whose label is rare in the default target.
-    is_augmented = model.training.augmented and target == facts.target
-    folds = make_folds(table, task, read_copies() if is_augmented else [])
+    folds = make_folds(table, task, read_copies() if uses_copies(model, facts.target) else [])
     streams = {
         stream: Stream(**read_description(paths.FEATURES / stream)["settings"])
         for stream in model.streams
@@ -83,9 +80,21 @@ def train(params: Params, name: str) -> None:
     write_table(paths.VALIDATION / f"{name}.csv", validation)
 
 
+def target_of(name: str, model: ModelSettings, default: str, targets: Collection[str]) -> str:
+    if (target := model.target or default) not in targets:
+        raise UserError(
+            f"params.yaml: models.{name}.target is {target}, but the dataset's targets are "
+            f"{', '.join(targets)}. Correct it, or add its column to the dataset's settings."
+        )
+    return target
+
+
 def read_target(target: str) -> pd.DataFrame:
+    return rows_of_target(read_labelled_folds(), target)
+
+
+def rows_of_target(table: pd.DataFrame, target: str) -> pd.DataFrame:
     """fold, clip_id, split, subject and label, for the clips that have this target's label."""
-    table = read_labelled_folds()
     table["label"] = table.get(f"label_{target}", table.label)
     labelled = table.loc[table.label != "", ["fold", "clip_id", "split", "subject", "label"]]
     if len(labelled.groupby(["fold", "split"])) < len(table.groupby(["fold", "split"])):

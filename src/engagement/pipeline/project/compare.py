@@ -1,0 +1,166 @@
+"""One table of the models' scores in the workspace, and in other branches or experiments."""
+
+import json
+import textwrap
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML, YAMLError
+
+from engagement.pipeline import paths
+from engagement.pipeline.lock import LOCK
+from engagement.pipeline.params import PARAMS
+from engagement.pipeline.project.dvc import open_repo
+from engagement.pipeline.project.tables import WIDTH, print_table
+from engagement.pipeline.record import read_record
+from engagement.runtime.errors import UserError
+
+WORKSPACE = "workspace"
+# The split and the score of each column. Validation is first, since settings are chosen by it.
+CLASS_COLUMNS = {
+    "Valid.\nacc.": ("validation", "accuracy"),
+    "Valid.\nF1": ("validation", "macro_f1"),
+    "Test\nacc.": ("test", "accuracy"),
+    "Test\nF1": ("test", "macro_f1"),
+    "Majority\nacc.": ("test", "majority_accuracy"),
+}
+SCORE_COLUMNS = {
+    "Valid.\nMAE": ("validation", "mae"),
+    "Valid.\nconcord.": ("validation", "concordance"),
+    "Test\nMAE": ("test", "mae"),
+    "Test\nconcord.": ("test", "concordance"),
+    "Mean's\nMAE": ("test", "mean_baseline_mae"),
+}
+MOST_DIFFERENCES = 4
+
+
+@dataclass(frozen=True)
+class Scored:
+    """One model in one revision."""
+
+    model: str
+    revision: str
+    metrics: dict[str, Any]
+    settings: dict[str, Any]
+    """By dotted key: the params that dvc.lock records for it, which are those that it ran with."""
+
+    @property
+    def columns(self) -> dict[str, tuple[str, str]]:
+        return CLASS_COLUMNS if "accuracy" in self.metrics["test"] else SCORE_COLUMNS
+
+
+def compare(revisions: list[str], *, branches: bool = False, experiments: bool = False) -> None:
+    """Print the revisions in order, then the workspace. A row that repeats another is left out."""
+    read_record()
+    with open_repo() as repo:
+        names = [*["HEAD"] * experiments, *revisions]
+        if branches:
+            names += sorted(repo.scm.list_branches())
+        if experiments:
+            names += sorted(name for own in repo.experiments.ls().values() for name, _ in own)
+        names = list(dict.fromkeys([*names, WORKSPACE]))
+        found = [scored for name in names for scored in _read_revision(repo, name)]
+    if not found:
+        raise UserError(f"{paths.METRICS} has no scores yet. Run `dvc repro` first.")
+    by_model: dict[str, list[Scored]] = {}
+    for scored in found:
+        earlier = by_model.setdefault(scored.model, [])
+        if not any((e.metrics, e.settings) == (scored.metrics, scored.settings) for e in earlier):
+            earlier.append(scored)
+
+    shown = [scored for own in by_model.values() for scored in own]
+    has_targets = len({scored.metrics["target"] for scored in shown}) > 1
+    for columns in (CLASS_COLUMNS, SCORE_COLUMNS):
+        rows = [
+            [
+                scored.model + f" ({scored.metrics['target']})" * has_targets,
+                scored.revision,
+                *(f"{scored.metrics[split][score]:.3f}" for split, score in columns.values()),
+                "\n".join([*_differences(scored, by_model[scored.model][0]), *_cautions(scored)]),
+            ]
+            for scored in shown
+            if scored.columns is columns
+        ]
+        if rows:
+            print_table(["Model", "Revision", *columns, "Notes"], rows, numbers=slice(2, -1))
+    legend = "F1 is macro-F1. " * any(scored.columns is CLASS_COLUMNS for scored in shown)
+    legend += "Choose between settings by the validation scores; the report has the intervals."
+    if len(shown) < len(found):
+        legend += " A model is listed again only where its scores or params differ."
+    print(textwrap.fill(legend, WIDTH))
+
+
+def _read_revision(repo: Any, revision: str) -> Iterator[Scored]:
+    from dvc.api import DVCFileSystem
+    from dvc.exceptions import DvcException
+    from dvc.scm import resolve_rev
+
+    try:
+        commit = None if revision == WORKSPACE else resolve_rev(repo.scm, revision)
+    except DvcException as error:
+        raise UserError(
+            f"{revision} is no branch, tag, commit or experiment. `git branch` and "
+            "`dvc exp list` name them."
+        ) from error
+    files = DVCFileSystem(repo.root_dir, rev=commit) if commit else None
+
+    def read(path: Path) -> bytes | None:
+        try:
+            return bytes(files.read_bytes(path.as_posix())) if files else path.read_bytes()
+        except FileNotFoundError:
+            return None
+
+    try:
+        yaml = YAML(typ="safe")
+        stages = (yaml.load(read(LOCK) or b"") or {}).get("stages", {})
+        for model in (yaml.load(read(PARAMS) or b"") or {}).get("models", {}):
+            if metrics := read(paths.METRICS / f"{model}.json"):
+                yield Scored(model, revision, json.loads(metrics), _settings(stages, model))
+    except (YAMLError, ValueError) as error:
+        raise UserError(
+            f"In {revision}, {PARAMS}, {LOCK} or a file of {paths.METRICS} cannot be read: "
+            f"{error}. Finish any merge, or restore the file from git."
+        ) from error
+
+
+def _settings(stages: dict[str, Any], model: str) -> dict[str, Any]:
+    def of(stage: str) -> dict[str, Any]:
+        return dict(_flatten(stages.get(stage, {}).get("params", {}).get(PARAMS.name, {})))
+
+    own = of(f"train@{model}")
+    streams = [f"features@{stream}" for stream in own.get(f"models.{model}.streams", [])]
+    for stage in ("index", "augment", *streams):
+        own |= of(stage)
+    return {key.removeprefix(f"models.{model}."): value for key, value in own.items()}
+
+
+def _flatten(values: dict[str, Any], under: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in values.items():
+        if isinstance(value, dict):
+            yield from _flatten(value, f"{under}{key}.")
+        else:
+            yield f"{under}{key}", value
+
+
+def _differences(scored: Scored, first: Scored) -> list[str]:
+    lines = [
+        f"{key}={json.dumps(scored.settings.get(key), ensure_ascii=False)}"
+        for key in sorted(scored.settings | first.settings)
+        if scored.settings.get(key) != first.settings.get(key)
+    ]
+    if len(lines) > MOST_DIFFERENCES:
+        lines[MOST_DIFFERENCES:] = [f"and {len(lines) - MOST_DIFFERENCES} more"]
+    return lines or ["the same params"] * (scored is not first)
+
+
+def _cautions(scored: Scored) -> list[str]:
+    metrics = scored.metrics
+    cautions = {
+        "synthetic data": metrics.get("synthetic"),
+        f"subset of {metrics.get('subset')}": metrics.get("subset"),
+        "people not kept apart": metrics.get("people_kept_apart") is False,
+        "person baseline": metrics.get("person_baseline"),
+    }
+    return [", ".join(said)] if (said := [text for text in cautions if cautions[text]]) else []

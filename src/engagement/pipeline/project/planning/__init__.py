@@ -1,0 +1,1 @@
+"""`engagement plan`: what `dvc repro` would compute, and what that costs on this machine."""
