@@ -38,13 +38,7 @@ def read_status(
     """Unless `dataset_changed` is given, DVC hashes the videos. Absent ones are no change."""
     from networkx import dfs_postorder_nodes
 
-    root = Path(checked.dataset.root)
-    # A stream whose copies are no longer wanted still has all that its models read.
-    outdated = {
-        file
-        for file, content in code_files(params, checked).items()
-        if content is not False and not (file.exists() and json.loads(file.read_bytes()) == content)
-    }
+    root, outdated = Path(checked.dataset.root), set[Path]()
 
     def changes(stage: Any) -> list[str]:
         entries = {Path(entry.def_path): entry for entry in [*stage.deps, *stage.outs]}
@@ -71,11 +65,21 @@ def read_status(
             name = stage.addressing
             needs[name] = {name}.union(*(needs[earlier.addressing] for earlier in graph[stage]))
             if name == "code":
-                code_is_stale = bool(changes(stage))
+                if code_is_stale := bool(changes(stage)):
+                    outdated = _outdated_code_files(params, checked)
             elif needs[name].isdisjoint(reasons) and (found := changes(stage)):
                 reasons[name] = ", ".join(found)
     return Status(needs, reasons, code_is_stale)
 
 
+def _outdated_code_files(params: Params, checked: AllParams) -> set[Path]:
+    return {
+        file
+        for file, content in code_files(params, checked).items()
+        if content is not False and not (file.exists() and json.loads(file.read_bytes()) == content)
+    }
+
+
 def _says_no_copies(file: Path) -> bool:
+    """That is no change: a stream whose copies are no longer wanted has all that models read."""
     return file.parent == paths.CODE and file.exists() and json.loads(file.read_bytes()) is False

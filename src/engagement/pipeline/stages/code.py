@@ -115,15 +115,20 @@ def check_project(params: Params) -> AllParams:
     return check_params(params)
 
 
+def check_resources(params: Params, checked: AllParams) -> None:
+    """A wrong name of weights, or too little memory, must not be found after hours of work."""
+    for stream in params.streams().values():
+        stream.encoder.weight_files(weights_folder(None))
+    for name in filter(None, (m.network.pretrained_weights for m in checked.models.values())):
+        find_weights(name)
+    check_memory(params)
+
+
 def code(params: Params) -> None:
     checked = check_project(params)
-    # A wrong name must not be found after hours of work. Without videos, no backbone will run.
+    # Without videos, no backbone will run.
     if Path(checked.dataset.root) == paths.DEMO or dataset_root(params).exists():
-        for stream in params.streams().values():
-            stream.encoder.weight_files(weights_folder(None))
-        for name in filter(None, (m.network.pretrained_weights for m in checked.models.values())):
-            find_weights(name)
-        check_memory(params)
+        check_resources(params, checked)
     files = code_files(params, checked)
     with replace_folder(paths.CODE) as folder:
         for file, content in files.items():

@@ -1,14 +1,14 @@
 """The stage that trains one model, and opening the streams that it reads."""
 
-from collections.abc import Collection
+from collections.abc import Mapping
 
 import pandas as pd
 import torch
 
 from engagement.models.saved import DESCRIPTION, SavedModel, TrainedOn
-from engagement.models.task import task_of
+from engagement.models.task import Task, task_of
 from engagement.pipeline import paths
-from engagement.pipeline.outputs import read_facts, read_labelled_folds, read_videos
+from engagement.pipeline.outputs import TargetFacts, read_facts, read_labelled_folds, read_videos
 from engagement.pipeline.params import Params, uses_copies
 from engagement.pipeline.stages.streams import encoding_jobs, read_copies
 from engagement.runtime.devices import devices, set_up_torch
@@ -28,13 +28,8 @@ from engagement.training.settings import ModelSettings
 def train(params: Params, name: str) -> None:
     set_up_torch()
     model, seeds, facts = params.model(name), params.read("seeds", list[int]), read_facts()
-    target = target_of(name, model, facts.target, facts.targets)
-    task, table, videos = task_of(**dict(facts.targets[target])), read_target(target), read_videos()
-    if model.training.loss not in task.losses:
-        raise UserError(
-            f"params.yaml: models.{name} has an {model.training.loss} loss, which needs levels "
-            "in order. Give them in dataset.label_order, or use another loss."
-        )
+    target, task = task_for(name, model, facts.target, facts.targets)
+    table, videos = read_target(target), read_videos()
     folds = make_folds(table, task, read_copies() if uses_copies(model, facts.target) else [])
     streams = {
         stream: Stream(**read_description(paths.FEATURES / stream)["settings"])
@@ -80,13 +75,22 @@ def train(params: Params, name: str) -> None:
     write_table(paths.VALIDATION / f"{name}.csv", validation)
 
 
-def target_of(name: str, model: ModelSettings, default: str, targets: Collection[str]) -> str:
+def task_for(
+    name: str, model: ModelSettings, default: str, targets: Mapping[str, TargetFacts]
+) -> tuple[str, Task]:
+    """The model's target and its task, if the dataset has what the model asks for."""
     if (target := model.target or default) not in targets:
         raise UserError(
             f"params.yaml: models.{name}.target is {target}, but the dataset's targets are "
             f"{', '.join(targets)}. Correct it, or add its column to the dataset's settings."
         )
-    return target
+    task = task_of(**dict(targets[target]))
+    if model.training.loss not in task.losses:
+        raise UserError(
+            f"params.yaml: models.{name} has an {model.training.loss} loss, which needs levels "
+            "in order. Give them in dataset.label_order, or use another loss."
+        )
+    return target, task
 
 
 def read_target(target: str) -> pd.DataFrame:

@@ -91,6 +91,7 @@ class ClipPlanner:
     def __init__(self, survey: Survey) -> None:
         self._survey = survey
         self._tried: dict[str, Arrays] = {}
+        self._unreadable: set[Path] = set()
         self._seconds: dict[str, float] = {}
         self._cached = cache(lambda kind: {entry.name for entry in Cache(kind).entries()})
 
@@ -136,6 +137,7 @@ class ClipPlanner:
 
     def _time(self, step: ClipStep, jobs: dict[str, Job]) -> float:
         """The seconds that each clip adds, with every worker busy."""
+        jobs = {name: job for name, job in jobs.items() if job.clip.video not in self._unreadable}
         waiting = list(jobs.values())
         if step.kind == "checks":  # a whole recording could take minutes
             clips = [self._survey.clips[clip_id] for clip_id in jobs]
@@ -153,6 +155,7 @@ class ClipPlanner:
                 for job, (outcome, seconds) in zip(chosen, pool.map(_run, chosen), strict=True):
                     if isinstance(outcome, UserError):
                         errors.append(outcome)
+                        self._unreadable.add(job.clip.video)
                     else:
                         self._tried[job.key] = outcome
                         durations.append(seconds)

@@ -8,16 +8,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from engagement.models.task import task_of
 from engagement.pipeline import paths
+from engagement.pipeline.outputs import TargetFacts
 from engagement.pipeline.params import Params, uses_copies
 from engagement.pipeline.project.dvc import child_environment
 from engagement.pipeline.project.planning.clip_steps import ClipPlanner, ClipWork, steps_of
 from engagement.pipeline.project.planning.survey import Survey, survey_dataset
 from engagement.pipeline.project.planning.training import time_training
 from engagement.pipeline.project.status import Status, read_status
-from engagement.pipeline.stages.code import AllParams, check_project
-from engagement.pipeline.stages.train import rows_of_target, target_of
+from engagement.pipeline.stages.code import AllParams, check_project, check_resources
+from engagement.pipeline.stages.train import rows_of_target, task_for
 from engagement.runtime.devices import set_up_torch
 from engagement.runtime.environment import worker_count
 from engagement.store.jobs import JOBS_WORTH_A_PROCESS
@@ -72,6 +72,7 @@ def make_plan() -> Plan:
 
 def _plan(params: Params, checked: AllParams, root: Path) -> Plan:
     plan = Plan(survey := survey_dataset(params, checked, root))
+    check_resources(params, checked)
     status = read_status(params, checked, dataset_changed=survey.has_changed)
     planner, streams = ClipPlanner(survey), {}
     for name, stream in params.streams().items():
@@ -122,8 +123,10 @@ def _add_training(
     plan: Plan, params: Params, checked: AllParams, name: str, read: dict[str, ClipWork]
 ) -> None:
     model, index, default = params.model(name), plan.survey.index, checked.dataset.target
-    target = target_of(name, model, default, index.targets)
-    task = task_of(classes=index.targets[target].classes, ordered=index.targets[target].ordered)
+    targets = {
+        n: TargetFacts(classes=s.classes, ordered=s.ordered) for n, s in index.targets.items()
+    }
+    target, task = task_for(name, model, default, targets)
     table = rows_of_target(index.folds.merge(index.labels), target)
     folds = make_folds(table, task, plan.survey.copies if uses_copies(model, default) else [])
     values = {

@@ -59,7 +59,9 @@ def time_training(
     weight_bytes = sum(tensor.nbytes for tensor in network.state_dict().values())
     if isinstance(network, LinearNetwork) and isinstance(model.training, LinearTraining):
         few = _first(train, LINEAR_CLIPS)
-        seconds = _seconds(partial(fit_linear, network, reader, few, None, model.training, task))
+        # Those may have a single clip of someone, which gives no baseline.
+        settings = model.training.model_copy(update={"person_baseline": False})
+        seconds = _seconds(partial(fit_linear, network, reader, few, None, settings, task))
         clips = sum(trained for trained, _ in sizes)
         return TrainingCost(seconds * clips / len(few.clips), 0.0, weight_bytes)
     assert isinstance(model.training, GradientTraining)
