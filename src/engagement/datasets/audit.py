@@ -38,6 +38,7 @@ class Audit(BaseModel, frozen=True):
     subjects_by_split: dict[str, list[str]]
     left_out: list[LeftOut]
     notes: list[str]
+    subset: int | None = None  # dataset.subset, if it leaves anyone out
     raters: int = 0
     alpha: float | None = None  # Krippendorff's, with the disputed clips; None without two ratings
     alpha_level: str = "nominal"

@@ -43,7 +43,7 @@ def check_videos(
             hashes[video] = sha256
             advance()
     clips = [Clip(video=video.absolute(), sha256=hashes[video]) for video in videos]
-    jobs = [Job(_examine, Code.of("check"), clip) for clip in clips]
+    jobs = [checking_job(clip) for clip in clips]
     cache = Cache("checks")
     failures = fill_cache(
         cache, jobs, "index", earlier_shards=earlier_shards, tolerate=(VideoError,)
@@ -74,6 +74,10 @@ def check_videos(
 def _padded(record: Arrays, room: int) -> Arrays:
     brightness = record["brightness"][: record["pictures"]]
     return record | {"brightness": np.pad(brightness, (0, room - len(brightness)))}
+
+
+def checking_job(clip: Clip) -> Job:
+    return Job(_examine, Code.of("check"), clip)
 
 
 def _examine(footage: Footage) -> Arrays:

@@ -38,6 +38,7 @@ from engagement.datasets.readers.daisee import CLIPS_BROKEN_IN_RELEASE
 from engagement.datasets.selection import check_losses, missing, unlisted, without_label
 from engagement.datasets.settings import SPLITS, DatasetSettings, SplitSettings
 from engagement.datasets.spans import describe_sources, match_face_tables
+from engagement.datasets.subset import choose_subset, describe_subset
 from engagement.datasets.tree import Tree
 
 
@@ -121,12 +122,17 @@ def index_dataset(
     sources = list(dict.fromkeys(paths.values()))
     check_filled(by_path if splits else [], sources)
 
+    chosen = choose_subset(sources, groups, by_path, dataset.subset if splits else None)
+    sources = [path for path in sources if path in chosen]
+    paths = {name: path for name, path in paths.items() if path in chosen}
+    skipped, clips = len(clips) - len(paths), {name: clips[name] for name in paths}
+
     checks = dict(zip(sources, check_videos([root / path for path in sources]), strict=True))
     for name, path in paths.items():
         if problem := checks[path].problem.replace(f"{root / path}", path):
             left_out.append(LeftOut(clip=clips.pop(name).title, reason="damaged", detail=problem))
     sources = [path for path in sources if not checks[path].problem]
-    lost = check_losses(left_out, len(clips), dataset, tree)
+    lost = check_losses(left_out, len(clips) + skipped, dataset, tree)
     labels = {name: verdicts[name].label for name in clips}
     check_variety(list(labels.values()), scale)
     copies = identical_videos({path: checks[path].sha256 for path in sources})
@@ -147,7 +153,8 @@ def index_dataset(
     )
     tables, table_notes = match_face_tables(videos, tree)
 
-    notes = [*listing.notes, *window_notes, *source_notes, *table_notes, *group_notes]
+    notes = [describe_subset(len(clips), len(clips) + skipped)] if skipped else []
+    notes += [*listing.notes, *window_notes, *source_notes, *table_notes, *group_notes]
     notes += notes_on_splits(given, rows, splits, has_subjects=has_subjects) if splits else []
     notes += notes_on_subjects(labelled, dataset.subject_pattern)
     notes += notes_on_unused_labels(rows, dataset)
@@ -167,7 +174,8 @@ def index_dataset(
     audit = Audit(
         format=listing.format,
         target=dataset.target if listing.format == "daisee" else None,
-        official_daisee=listing.official and complete,
+        official_daisee=listing.official and complete and not skipped,
+        subset=dataset.subset if skipped else None,
         synthetic=tree.synthetic,
         has_subjects=has_subjects,
         folds=len(folds),

@@ -90,6 +90,7 @@ class DatasetSettings(LabelSettings):
     min_raters: int = Field(default=1, ge=1)
     subject_pattern: Text | None = None
     split_names: dict[Text, Split] = Field(default_factory=dict)
+    subset: Annotated[StrictInt, Field(ge=1)] | None = None  # people, for a first run
     max_left_out: float = Field(default=0.05, ge=0, le=1)
 
     @property

@@ -23,6 +23,7 @@ class DatasetFacts(BaseModel, frozen=True):
     targets: dict[str, TargetFacts]  # the default one too
     synthetic: bool
     left_out: dict[str, int]
+    subset: int | None = None
 
 
 def read_facts() -> DatasetFacts:

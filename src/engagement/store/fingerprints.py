@@ -61,7 +61,7 @@ STEPS = {
     "extract": Step("recordings/extraction.py", "sample people"),
     "commands": Step(
         "recordings/ streams/reading.py cli/ pipeline/commands.py pipeline/project/ "
-        "pipeline/memory.py pipeline/stages/code.py pipeline/external/",
+        "pipeline/memory.py pipeline/stages/code.py pipeline/record.py pipeline/external/",
         "",
     ),
 }

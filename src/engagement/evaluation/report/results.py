@@ -13,6 +13,7 @@ from engagement.evaluation.report.comparison import MIN_SUBJECTS, Comparison, co
 from engagement.evaluation.report.groups import Group, divide
 from engagement.evaluation.report.shortcuts import Shortcuts, check_shortcuts
 
+SUBSET = "SUBSET ONLY: these scores are of a part of the dataset."
 SYNTHETIC = "SYNTHETIC DATA: these scores say nothing about real people."
 NO_SUBJECTS = (
     "SCORES MAY BE TOO HIGH: the dataset does not say who is in each clip, so one person can be in "
@@ -125,7 +126,8 @@ class Results:
         is_synthetic = self.audit.synthetic or any(own.metrics["synthetic"] for own in models)
         people = NO_SUBJECTS * (not self.audit.has_subjects)
         doubt = self.external.warning if self.external else people
-        return f"{SYNTHETIC * is_synthetic} {doubt}".strip()
+        subset = SUBSET * bool(self.audit.subset)
+        return " ".join(filter(None, [SYNTHETIC * is_synthetic, subset, doubt]))
 
     @property
     def why_no_intervals(self) -> str:

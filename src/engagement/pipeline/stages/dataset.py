@@ -13,15 +13,19 @@ from engagement.pipeline.lock import earlier_shards
 from engagement.pipeline.outputs import DatasetFacts, TargetFacts
 from engagement.pipeline.params import Params
 from engagement.runtime.errors import UserError
-from engagement.runtime.files import ignore_rule_for, replace_folder, write_json
+from engagement.runtime.files import ignore_rule_for, replace_folder, write_atomically, write_json
 from engagement.store.tables import write_table
 
 
 def demo(params: Params) -> None:
     from engagement.datasets.demo import render_demo
 
+    root = Path(params.read("dataset.root", str))
     with replace_folder(paths.DEMO) as folder:
-        render_demo(folder, params.read("demo", DemoSettings))
+        if root.resolve().is_relative_to(paths.DEMO.resolve()):
+            render_demo(folder, params.read("demo", DemoSettings))
+        else:  # DVC cannot skip a stage, and warns of an empty output
+            write_atomically(folder / "README.txt", b"Not rendered: dataset.root is elsewhere.\n")
 
 
 def index(params: Params) -> None:
@@ -39,6 +43,7 @@ def index(params: Params) -> None:
         },
         synthetic=index.audit.synthetic,
         left_out=index.audit.left_out_counts(),
+        subset=index.audit.subset,
     )
     write_table(paths.VIDEOS, index.videos)
     write_table(paths.LABELS, index.labels)

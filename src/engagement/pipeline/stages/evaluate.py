@@ -38,6 +38,7 @@ def evaluate(params: Params, name: str) -> None:
     metrics = {
         **describe_model(model),
         "clips_left_out": sum(facts.left_out.values()),
+        **({"subset": facts.subset} if facts.subset else {}),
         **scores,
         "test_with_face": score_answered(splits["test"], task),
         "chosen": [{"fold": m.fold, "seed": m.seed, **m.chosen} for m in model.members],

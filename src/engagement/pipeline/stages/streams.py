@@ -1,5 +1,6 @@
 """The stages that take a stream's steps, one at a time, for every clip."""
 
+import json
 import os
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -16,6 +17,8 @@ from engagement.pipeline import paths
 from engagement.pipeline.lock import earlier_shards
 from engagement.pipeline.outputs import dataset_root, read_facts, read_labelled_folds, read_videos
 from engagement.pipeline.params import Params
+from engagement.pipeline.project.dvc import build_streams
+from engagement.pipeline.stage import copies_file
 from engagement.runtime.devices import devices
 from engagement.runtime.files import write_json
 from engagement.runtime.settings import Settings
@@ -47,15 +50,18 @@ def faces(params: Params, name: str) -> None:
 
 
 def augment(params: Params) -> None:
-    settings, facts = params.read("augment", AugmentSettings), read_facts()
-    clips = read_labelled_folds().merge(read_videos(), on="clip_id")
-    # The hash seeds a copy's recipe, and the windows of one recording must each have their own.
-    clips["sha256"] += ["" if pd.isna(start_s) else f" {start_s}" for start_s in clips.start_s]
-    clips["sha256"] += clips.box
-    has_classes = facts.targets[facts.target].classes
-    copies = plan_copies(clips, settings, params.preset("copies", int)) if has_classes else []
+    clips, facts = read_labelled_folds().merge(read_videos(), on="clip_id"), read_facts()
+    copies = copies_of(params, clips) if facts.targets[facts.target].classes else []
     write_json(paths.RECIPES, [copy.model_dump() for copy in copies])
     print(f"augment: {len(copies)} copies of {len({copy.clip_id for copy in copies})} clips")
+
+
+def copies_of(params: Params, clips: pd.DataFrame) -> list[Copy]:
+    """`clips` has a row for each fold and clip, with the columns of its labels and its video."""
+    # The hash seeds a copy's recipe, and a recording's windows and people must each have their own.
+    starts = ["" if pd.isna(start_s) else f" {start_s}" for start_s in clips.start_s]
+    settings, most = params.read("augment", AugmentSettings), params.preset("copies", int)
+    return plan_copies(clips.assign(sha256=clips.sha256 + starts + clips.box), settings, most)
 
 
 def features(params: Params, name: str) -> None:
@@ -65,6 +71,8 @@ def features(params: Params, name: str) -> None:
     jobs = encoding_jobs(params, name, stream)
     folder, label = paths.FEATURES / name, f"features@{name}"
     if stream.encoder.gives == "features":
+        if not json.loads(copies_file(name).read_bytes()):
+            jobs = {key: job for key, job in jobs.items() if not key.copy}
         _update_store(
             folder, Cache("features"), jobs, label, stream, columns=stream.encoder.columns
         )
@@ -77,6 +85,7 @@ def features(params: Params, name: str) -> None:
 
 def inputs(params: Params, name: str) -> None:
     streams = params.read(f"models.{name}.streams", list[str])
+    build_streams(params, streams[1:-1])
     described = {stream: read_description(paths.FEATURES / stream) for stream in streams}
     write_json(paths.INPUTS / f"{name}.json", described)
 
