@@ -33,6 +33,7 @@ stages:
       - data/index/traits.csv
       - data/index/ratings.csv
       - data/faces
+      - results/face_coverage.csv # not read, but the report's address is then the last line printed
       - data/index/audit.json
       - data/index/dataset.json
       - stages/report.py

@@ -22,7 +22,7 @@ def report_finished(incomplete: Path = INTERIM) -> None:
     if not (stale := status.causes("report")):
         print(f"The full report is up to date: {paths.REPORT.absolute() / 'report.html'}")
         return
-    if stale.keys() == {"report"}:
+    if stale.keys() <= {"coverage", "report"}:
         repro("--single-item", "code", "coverage", "report")
         return
     finished = [name for name in checked.models if not status.is_stale(f"evaluate@{name}")]
