@@ -59,8 +59,8 @@ def test_no_file_imports_code_that_its_fingerprint_lacks():
             imported = map(path_of, graph.find_modules_directly_imported_by(module))
             # The names of output files decide nothing that is in them.
             harmless = {"recordings/files.py"}
-            if path == "datasets/sources/face_tables.py":  # It takes only wording from there.
-                harmless.add("datasets/names.py")
+            if path in ("datasets/sources/face_tables.py", "pipeline/stages/people.py"):
+                harmless.add("datasets/names.py")  # They take only wording from there.
             steps = {step_of(other) for other in imported if other not in harmless}
             assert steps <= with_steps_run([step_of(path)]), path
 

@@ -150,9 +150,9 @@ def _in_words(summary: pd.Series, model: SavedModel) -> str:
     if not summary.present:
         return "a still picture" if summary.still else "no face"
     if model.classes:
-        answer = f"{summary.label[:24]} ({summary[f'p_{summary.label}']:.2f}) on average"
+        answer = f"likeliest: {summary.label[:24]} ({summary[f'p_{summary.label}']:.0%})"
     else:
-        answer = f"{summary.score:.3g} on average"
+        answer = f"mean score {summary.score:.3g}"
     return f"present {summary.present:.0%}\n{answer}"
 
 

@@ -47,7 +47,7 @@ def write_report(models: list[str], out: Path) -> None:
             write_atomically(folder / name, content)
     for target, ending in endings(targets).items():
         print(f"{target}\n\n" * (len(targets) > 1) + files[f"comparison{ending}.md"].decode())
-    print(f"The full report is {out.absolute() / 'report.html'}")
+    print(f"The report is {out.absolute() / 'report.html'}")
 
 
 def read_results(models: list[str]) -> list[Results]:
