@@ -39,7 +39,8 @@ def test_a_new_project_is_planned_without_building_anything(built, tmp_path, ent
     (tmp_path / "data/cache/backbones").symlink_to(built / "data/cache/backbones")
     enter(Project(tmp_path))
     plan = make_plan()
-    originals = "index sample@scene faces@face sample@face_crops faces@face_crops crops@face_crops"
+    originals = "index people sample@scene faces@face sample@face_crops faces@face_crops"
+    originals += " crops@face_crops"
     features = dict.fromkeys(["features@scene", "features@face"], CLIPS + COPIES)
     assert to_compute(plan) == dict.fromkeys(originals.split(), CLIPS) | features
     assert not any("face_crops" in name for name in plan.models["pooled"])
@@ -126,7 +127,6 @@ def test_a_report_has_only_the_models_that_are_current(project, built, enter, ca
     table = (project / "results/interim/comparison.md").read_text()
     shown = set(re.findall(r"^\| (\w+) ", table, re.MULTILINE)) & project.params()["models"].keys()
     assert shown == {"vibed_lstm", "vibed_transformer"}
-    assert set(read_table(project / "results/face_coverage.csv").stream) == {"face"}
     assert project.hashes("results/report") == built.hashes("results/report")
 
     project.add_clip()

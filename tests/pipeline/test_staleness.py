@@ -134,14 +134,15 @@ def test_an_edit_redoes_exactly_the_stages_that_can_run_it(project):
     dataset, report = {"demo", "index"}, {"coverage", "report"}
     models = each("train evaluate", MODELS)
     streams = each("sample faces features", STREAMS) | each("inputs", MODELS) | {"augment"}
-    everything = dataset | streams | models | report
+    everything = {"people"} | dataset | streams | models | report
     expected = {
         "runtime/files.py": everything,
         "store/shards.py": everything,
         "video/decoding/display.py": everything,
         "datasets/labelling/labels.py": dataset | report,
-        "faces/follow.py": each("faces", STREAMS) | models,
-        "faces/mtcnn_networks.py": {"faces@face_crops", "train@refeip", "evaluate@refeip"},
+        "faces/follow.py": each("faces", STREAMS),
+        "faces/people/tiles.py": {"people"} | each("faces", STREAMS) | each("evaluate", MODELS),
+        "faces/haar.py": {"faces@face"} | models - each("train evaluate", ["refeip"]),
         "streams/effects.py": each("features", STREAMS) | {"augment"} | models,
         "models/heads/lstm.py": models,
         "training/examples.py": models,
@@ -160,8 +161,8 @@ def test_an_edit_redoes_exactly_the_stages_that_can_run_it(project):
         file.write_text(original)
 
 
-def test_editing_training_the_report_or_another_detector_computes_no_feature(project):
+def test_editing_training_the_report_or_a_detector_computes_no_feature(project):
     project.with_source()
-    for path in ("training/loop.py", "evaluation/report/page.py", "faces/mtcnn.py"):
+    for path in ("training/loop.py", "evaluation/report/page.py", "faces/haar.py"):
         project.edit(f"src/engagement/{path}", "\n\nfrom ", "\n\nEDITED = True\nfrom ")
-    assert project.repro("features").computed == {"faces@face_crops": CLIPS}
+    assert project.repro("features").computed == {"faces@face": CLIPS}

@@ -288,4 +288,4 @@ def _write(out: Path, metrics: dict[str, Any], files: dict[str, bytes]) -> None:
         for name, content in files.items():
             is_figure = name.startswith(f"{FIGURES}/")
             write_atomically(figures / Path(name).name if is_figure else out / name, content)
-    print(f"\n{files['comparison.md'].decode()}\nThe full report is {out.absolute() / PAGE}")
+    print(f"\n{files['comparison.md'].decode()}\nThe report is {out.absolute() / PAGE}")
