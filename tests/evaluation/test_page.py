@@ -12,8 +12,8 @@ from matplotlib import font_manager
 from PIL import Image
 from sklearn.metrics import f1_score
 
+from engagement.datasets.lettering import Lettering
 from engagement.evaluation.report.files import report_files
-from engagement.evaluation.report.lettering import Lettering
 from engagement.evaluation.report.table import as_latex, as_markdown, comparison_tables
 from tests.datasets.support import index, write_dataset
 from tests.evaluation.generated import results_of

@@ -12,6 +12,7 @@ import pandas as pd
 from matplotlib import font_manager
 from PIL import Image, ImageDraw, ImageFont
 
+from engagement.datasets.lettering import Lettering
 from engagement.faces.person import Person
 from engagement.models.saved import SavedModel
 from engagement.recordings.files import video_mark
@@ -94,8 +95,13 @@ def _caption(window: pd.Series, model: SavedModel) -> tuple[Colour, str]:
 
 
 @lru_cache(1024)
+def _font_for(caption: str) -> str:
+    return font_manager.findfont(font_manager.FontProperties([Lettering([caption]).families[-1]]))
+
+
+@lru_cache(1024)
 def _plate(caption: str, colour: Colour, text_px: int) -> np.ndarray:
-    font = ImageFont.truetype(font_manager.findfont("DejaVu Sans"), text_px)
+    font = ImageFont.truetype(_font_for(caption), text_px)
     plate = Image.new("RGB", (round(font.getlength(caption)) + 6, round(1.3 * text_px)), colour)
     ImageDraw.Draw(plate).text((3, 0), caption, "black" if sum(colour) > 330 else "white", font)
     return np.asarray(plate)

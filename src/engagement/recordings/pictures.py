@@ -3,22 +3,27 @@
 import io
 import warnings
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import matplotlib as mpl
 import numpy as np
 from matplotlib.figure import Figure
 
+from engagement.datasets.lettering import Lettering
 from engagement.recordings.files import video_mark
 from engagement.runtime.files import make_private_folder, write_atomically
 
 if TYPE_CHECKING:  # `inspect` needs no torch
     from engagement.models.saved import SavedModel
 
-# Names of files and classes are text, even with a $ in them.
-PLAIN_TEXT: Any = {"text.parse_math": False}
 SHEET_COLUMNS = 8
+
+
+def plain_text(*names: str) -> AbstractContextManager[None]:
+    """Within it, names of files and classes are text, even with a $, in a font that has them."""
+    return mpl.rc_context({"text.parse_math": False, "font.family": Lettering(names).families})
 
 
 def class_colours(model: "SavedModel") -> np.ndarray:
@@ -60,7 +65,7 @@ def save_sheet(
     spans = [columns // len(row) if label in wide else 1 for label, row in rows.items()]
     shapes = [min(row[0].shape[0] / row[0].shape[1], 1.5) for row in rows.values()]
     heights = np.multiply(shapes, spans)
-    with mpl.rc_context(PLAIN_TEXT):
+    with plain_text(title, *rows):
         figure = Figure((1.7 * columns + 1.8, 1.75 * sum(heights) + 0.7), layout="constrained")
         figure.suptitle(title)
         grid = figure.add_gridspec(len(rows), columns, height_ratios=heights)

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-import matplotlib as mpl
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -13,7 +12,7 @@ from matplotlib.ticker import MaxNLocator, MultipleLocator
 
 from engagement.models.saved import SavedModel
 from engagement.recordings.files import printable_path
-from engagement.recordings.pictures import PLAIN_TEXT, class_colours, demo_notice, save_figure
+from engagement.recordings.pictures import class_colours, demo_notice, plain_text, save_figure
 from engagement.recordings.summaries import CLASS, answer_columns, class_mean, summarise
 
 SHORTEST_S = 0.1  # a video of one frame has no length
@@ -39,14 +38,13 @@ def save_timeline(
     shown = sorted(people.present.nlargest(MAX_ROWS).index)
     painter, has_class = _Painter(windows, model), CLASS in summary.index
     heights = [1.3, 0.55] * has_class + [max(2.6 / len(shown), 0.55)] * len(shown)
-    notes = [f"Smoothed over {_clock(painter.smoothing_s)} (minutes:seconds)."] * (
-        painter.smoothing_s > 0
-    )
-    notes += [f"The {MAX_ROWS} people seen most, of {len(people)}."] * (len(people) > MAX_ROWS)
-    title = "\n".join([printable_path(video.name), *notes]) + demo_notice(
-        model.trained_on.synthetic
-    )
-    with mpl.rc_context(PLAIN_TEXT):
+    lines = [printable_path(video.name) + demo_notice(model.trained_on.synthetic)]
+    if painter.smoothing_s:
+        lines.append(f"Smoothed over {painter.smoothing_s:.0f} seconds")
+    if len(people) > MAX_ROWS:
+        lines.append(f"The {MAX_ROWS} people seen most, of {len(people)}")
+    title = "\n".join(lines)
+    with plain_text(title, *model.classes):
         figure = Figure((12, sum(heights) + 1.7), layout="constrained")
         figure.suptitle(title)
         grid = figure.subplots(

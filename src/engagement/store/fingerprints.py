@@ -57,7 +57,7 @@ STEPS = {
         "augment signals",
     ),
     "score": Step("evaluation/ streams/presence.py pipeline/stages/evaluate.py", "train people"),
-    "report": Step("evaluation/report/ pipeline/stages/report.py", "index"),
+    "report": Step("evaluation/report/ datasets/lettering.py pipeline/stages/report.py", "index"),
     "extract": Step("recordings/extraction.py", "sample people"),
     "commands": Step(
         "recordings/ streams/reading.py cli/ pipeline/commands.py pipeline/project/ "

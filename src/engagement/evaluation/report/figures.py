@@ -14,8 +14,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, NullLocator
 
+from engagement.datasets.lettering import Lettering
 from engagement.evaluation.report.comparison import Estimate
-from engagement.evaluation.report.lettering import Lettering
 from engagement.evaluation.report.results import ModelResults, Results
 from engagement.evaluation.report.table import SCORES, comparison_rows
 
