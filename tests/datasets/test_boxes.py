@@ -37,7 +37,7 @@ def audit(videos, tmp_path_factory, monkeypatch):
 def test_the_audit_names_clips_whose_person_is_in_doubt(audit):
     notes = "\n".join(audit("two.mp4,high,s1,,,,", *OTHERS).audit.notes)
     assert "left, top, right and bottom to the table (1): two." in notes
-    assert "90 degrees clockwise, to set their faces upright (1): c." in notes
+    assert "rotate these clips 90 degrees clockwise (1): c." in notes
     assert "only a picture of a face, or a frozen camera (1): d." in notes
 
 
@@ -49,7 +49,8 @@ def test_boxes_make_a_clip_of_each_person_in_one_split(audit):
     assert (clips.label.tolist(), clips.split.nunique()) == (["high", "low", "low"], 1)
     notes = "\n".join(index.audit.notes)
     assert "several people" not in notes
-    assert "gives for these clips (1): two@220_0_270_60." in notes
+    assert "holds several" in "".join(audit("two.mp4,high,s1,0,0,480,270", *OTHERS).audit.notes)
+    assert "of the frame, in these clips (1): two@220_0_270_60." in notes
 
 
 @pytest.mark.parametrize("box", ["1,2,3,", "0.1,0.1,0.6,0.9", "90,0,10,50", "a,b,c,d", "0,0,inf,9"])

@@ -51,6 +51,21 @@ def test_a_speaker_view_gives_each_speaker_one_number(cut):
     assert rows == ["#" * cut + "." * (14 - cut) + "#" * 6, "." * cut + "#" * (14 - cut) + "." * 6]
 
 
+def test_a_change_in_the_colour_of_the_light_is_no_cut():
+    frames = film(lambda _: [ANN], count=10)
+    frames[5:] = [(frame * [1, 0.8, 0.65]).astype(np.uint8) for frame in frames[5:]]
+    assert take(frames)[0] == ["#" * 10]
+
+
+def test_keyframes_do_not_bring_a_picture_to_life(tmp_path):
+    frames = film(lambda _: [ANN], count=30)
+    for frame in frames:
+        frame[:, 240:] = draw(BEA)[:, 240:]
+    video = write_video(tmp_path / "v.mp4", frames, fps=5, options={"g": "4", "crf": "26"})
+    attendance = Attendance.of(Footage(video))
+    assert (len(attendance.living), len(attendance.numbers())) == (1, 2)
+
+
 def test_people_who_swap_tiles_are_never_mixed():
     swapped = [ANN._replace(x=BEA.x), BEA._replace(x=ANN.x)]
     rows, _ = take(film(lambda i: [ANN, BEA] if i < 6 else swapped, count=12))
@@ -129,7 +144,7 @@ def test_a_box_says_who_is_meant_and_the_choice_survives_the_store(tmp_path):
         Choice.from_arrays(choose_person(footage, box and np.array(box)).to_arrays())
         for box in (None, [240, 0, 480, 270], [215, 0, 275, 60])
     )
-    assert (largest.people, len(largest.person.times_s)) == (2, 6)
+    assert (largest.people, meant.people, len(largest.person.times_s)) == (2, 1, 6)
     assert ANN.is_in(largest.person.usual_box)
     assert BEA.is_in(meant.person.usual_box)
     assert holds(meant.person.scene, np.array([ANN[:2], BEA[:2]])).tolist() == [False, True]

@@ -80,7 +80,7 @@ def test_a_frozen_camera_and_a_turned_video_get_no_label(predictor, tmp_path):
     video = write_video(tmp_path / "frozen.mp4", live + live[-1:] * 20 + [draw()] * 19, fps=10)
     assert predictor.predict(video).status.tolist() == ["ok", "still", "no_face"]
     video = write_video(tmp_path / "turned.mp4", map(np.rot90, live), fps=10)
-    with pytest.warns(UserWarning, match="turned 90 degrees clockwise. Rotate"):
+    with pytest.warns(UserWarning, match="Rotate the video 90 degrees clockwise"):
         assert predictor.predict(video).status.tolist() == ["no_face"]
 
 
@@ -89,7 +89,7 @@ def test_the_timeline_the_summary_and_the_annotated_copy(predictor, call, tmp_pa
     assert not predict_to_file({"m": predictor}, [call[0]], tmp_path / "out.csv", **extras)
     windows, summary = (pd.read_csv(tmp_path / name) for name in ("out.csv", "people.csv"))
     assert summary.person.tolist() == ["1", "2", "3", "4", "class"]
-    assert summary.present.tolist() == [1, 1, 1, 0, 1]
+    assert summary.present.tolist() == [1, 1, 1, 0, 3]
     np.testing.assert_allclose(summary[P].iloc[-1], windows[P].mean(), atol=1e-3)
     assert Image.open(tmp_path / "call.png").width == 1200
     with av.open(tmp_path / "call-annotated.mp4") as copy:
@@ -105,7 +105,7 @@ def test_a_long_recording_of_many_people_is_drawn(predictor, tmp_path):
     rng, starts_s = np.random.default_rng(0), np.arange(360) * 10.0
     windows = pd.concat(
         pd.DataFrame(rng.dirichlet([1] * 4, 360), columns=P).assign(
-            start_s=starts_s, end_s=starts_s + 10, person=person, status="ok"
+            start_s=starts_s, end_s=starts_s + 10, person=person, status="ok", face_rate=1.0
         )[person * 20 :]
         for person in range(1, 6)
     )

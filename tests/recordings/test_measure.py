@@ -88,8 +88,7 @@ def test_each_person_has_their_own_rows_for_their_stay(measure, monkeypatch):
     table = measure(filmed(lambda frame: [LEFT, RIGHT][: 1 + (frame >= 12)], 25))
     first, second = (rows for _, rows in table.groupby("person"))
     assert (len(first), first.found.all()) == (25, True)
-    assert second.time_s[second.found == 1].tolist() == pytest.approx(np.arange(12, 25) / 10)
-    assert second.time_s.min() >= 0.6
+    assert second.time_s.tolist() == pytest.approx(np.arange(12, 25) / 10)
 
 
 def test_a_poster_has_no_rows_and_a_frozen_camera_no_values(measure):

@@ -57,8 +57,8 @@ def test_no_file_imports_code_that_its_fingerprint_lacks():
         path = path_of(module)
         if path not in DISPATCHERS and step_of(path) != "commands":
             imported = map(path_of, graph.find_modules_directly_imported_by(module))
-            # The names of output files decide nothing that is in them.
-            harmless = {"recordings/files.py"}
+            # The names of output files, and warnings, decide nothing that is in them.
+            harmless = {"recordings/files.py", "recordings/attendance.py"}
             if path in ("datasets/sources/face_tables.py", "pipeline/stages/people.py"):
                 harmless.add("datasets/names.py")  # They take only wording from there.
             steps = {step_of(other) for other in imported if other not in harmless}

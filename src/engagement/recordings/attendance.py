@@ -1,18 +1,20 @@
 """Everyone in one recording from its start to its end, and the numbers that they are given."""
 
+import warnings
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import groupby
 
 import numpy as np
 
 from engagement.faces.boxes import centres, sides
 from engagement.faces.people.census import LOOKS_PER_S, MAX_LOOKS, Census, look_times_s
+from engagement.faces.people.heads import TURNS
 from engagement.faces.person import Person, State
-from engagement.recordings.files import warn_of_turn
+from engagement.recordings.files import printable_path
 from engagement.video.footage import Footage
 
 STRETCH_S = 4.0
+TOGETHER_S = 1.0
 
 
 def stretches_s(span_s: float, length_s: float = STRETCH_S) -> list[np.ndarray]:
@@ -58,16 +60,19 @@ class Attendance:
         ]
 
     def numbers(self) -> dict[int, int]:
-        """From 1, by key: people before pictures, by arrival, and then as a page is read."""
-        living = set(self.living)
-
-        def arrival(key: int) -> tuple[bool, int]:
-            seen = self._seen[key]
-            return key not in living, min((n for n in seen if seen[n].is_seen.any()), default=0)
-
-        keys: list[int] = []
-        for (_, stretch), together in groupby(sorted(self._seen, key=arrival), arrival):
-            keys += _reading_order({key: self._seen[key][stretch].usual_box for key in together})
+        """From 1, by key: people before pictures, by arrival, and then row by row."""
+        living, keys = set(self.living), list[int]()
+        for is_person in (True, False):
+            waiting = {
+                key: next(person for person in seen.values() if person.is_seen.any())
+                for key, seen in self._seen.items()
+                if (key in living) == is_person and any(p.is_seen.any() for p in seen.values())
+            }
+            arrivals_s = {key: own.times_s[own.is_seen][0] for key, own in waiting.items()}
+            while waiting:
+                until_s = min(arrivals_s[key] for key in waiting) + TOGETHER_S
+                together = [key for key in waiting if arrivals_s[key] <= until_s]
+                keys += _reading_order({key: waiting.pop(key).usual_box for key in together})
         return {key: number for number, key in enumerate(keys, 1)} or {0: 1}
 
     def person(self, key: int) -> Person:
@@ -104,3 +109,13 @@ def _reading_order(boxes: dict[int, np.ndarray]) -> Iterator[int]:
         row += last_y is not None and y - last_y > 0.8 * sides(boxes[key])
         last_y, places[key] = y, (row, x)
     return iter(sorted(places, key=places.__getitem__))
+
+
+def warn_of_turn(footage: Footage, turn_deg: int) -> None:
+    """Say so if a video seems to need this clockwise turn."""
+    if turn_deg:
+        warnings.warn(
+            f"{printable_path(footage.video)} has a face that is not upright, and so gets no "
+            f"answer. Rotate the video {TURNS[turn_deg]}, and run the command again.",
+            stacklevel=3,
+        )

@@ -11,13 +11,13 @@ import h5py
 import numpy as np
 
 from engagement.datasets.clip import Clip
+from engagement.recordings.attendance import warn_of_turn
 from engagement.recordings.files import (
     candidate_files,
     prepare_folder,
     printable_path,
     video_mark,
     warn_of_note,
-    warn_of_turn,
 )
 from engagement.runtime.environment import is_recomputing
 from engagement.runtime.errors import UserError

@@ -114,13 +114,3 @@ def warn_of_note(footage: Footage) -> None:
     """Say what is unusual about a video that can be used, such as that it breaks off."""
     if note := footage.timeline.note:
         warnings.warn(f"{printable_path(footage.video)} {note}.", stacklevel=2)
-
-
-def warn_of_turn(footage: Footage, turn_deg: int) -> None:
-    """Say so if a video seems to need this clockwise turn."""
-    if turn_deg:
-        warnings.warn(
-            f"{printable_path(footage.video)} shows a face only when it is turned {turn_deg} "
-            "degrees clockwise. Rotate the video, and run the command again.",
-            stacklevel=3,
-        )

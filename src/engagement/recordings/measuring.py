@@ -108,7 +108,8 @@ def _rows(parts: dict[int, np.ndarray], times_s: np.ndarray, *, throughout: bool
         joined[start - first : start - first + len(values)] = values
     rows = pd.DataFrame(joined.astype(float).round(4), columns=MEASURED).astype({"found": int})
     rows.insert(0, "time_s", times_s[first:last].round(4))
-    return rows
+    stay = rows.index if throughout or not rows.found.any() else rows.index[rows.found == 1]
+    return rows.loc[stay.min() : stay.max()]
 
 
 def _encode(

@@ -13,7 +13,7 @@ from matplotlib import font_manager
 from PIL import Image, ImageDraw, ImageFont
 
 from engagement.datasets.lettering import Lettering
-from engagement.faces.person import Person
+from engagement.faces.person import Person, State
 from engagement.models.saved import SavedModel
 from engagement.recordings.files import video_mark
 from engagement.recordings.pictures import class_colours
@@ -25,6 +25,7 @@ Colour = tuple[int, ...]
 PLAIN, UNLABELLED = (0, 200, 90), (150, 150, 150)
 TIME_BASE = Fraction(1, 90_000)
 # In fragments, the file's description comes first, where a later run looks for its mark.
+ENCODING = {"preset": "veryfast", "bf": "0"}  # B-frames would start the copy late
 MP4_FLAGS = {"movflags": "frag_keyframe+empty_moov+default_base_moof"}
 
 
@@ -54,8 +55,12 @@ def save_annotated(
     for number, rows in windows.groupby("person"):
         person = people[number]
         middles_s = ((rows.start_s + rows.end_s) / 2).to_numpy()
-        nearest = np.searchsorted((middles_s[1:] + middles_s[:-1]) / 2, person.times_s)
-        marks.append((person, nearest, [_caption(row, model) for _, row in rows.iterrows()]))
+        nearest = np.searchsorted((middles_s[1:] + middles_s[:-1]) / 2, times_s)
+        guide, is_frozen = person.guide(times_s), person.in_state(State.FROZEN, times_s)
+        is_shown = guide.possible | (is_frozen & ~person.in_state(State.REPLACED, times_s))
+        captions = [_caption(row, model) for _, row in rows.iterrows()]
+        if person.is_seen.any():
+            marks.append((is_shown, guide.boxes + person.offset, nearest, captions))
     make_private_folder(path.parent, "*-annotated*.mp4")
     with (
         replace_file(path) as partial,
@@ -65,18 +70,16 @@ def save_annotated(
         container.metadata["comment"] = video_mark(footage.video)
         width, height = (max(side // 2 * 2, 2) for side in (display.width, display.height))
         rate = max(round((len(times_s) - 1) / max(times_s[-1], 1e-3)), 1)
-        stream = container.add_stream("libx264", rate, {"preset": "veryfast"})
+        stream = container.add_stream("libx264", rate, ENCODING)
         stream.width, stream.height, stream.codec_context.time_base = width, height, TIME_BASE
         tick = -1
-        for time_s, frame in zip(times_s, footage.frames(times_s), strict=True):
+        for number, (time_s, frame) in enumerate(
+            zip(times_s, footage.frames(times_s), strict=True)
+        ):
             picture = frame[:height, :width].copy()
-            for person, nearest, captions in marks:
-                look = min(person.times_s.searchsorted(time_s - 0.1), len(nearest) - 1)
-                if person.is_seen[look]:
-                    box = np.array(
-                        [np.interp(time_s, person.times_s, edge) for edge in person.boxes.T]
-                    )
-                    draw_box(picture, box, *captions[nearest[look]])
+            for is_shown, boxes, nearest, captions in marks:
+                if is_shown[number]:
+                    draw_box(picture, boxes[number], *captions[nearest[number]])
             drawn = av.VideoFrame.from_ndarray(picture, "rgb24")
             tick = max(round(time_s / TIME_BASE), tick + 1)  # a browser's timestamps may repeat
             drawn.pts, drawn.time_base = tick, TIME_BASE

@@ -68,7 +68,7 @@ def save_timeline(
             painter.answers(strip, windows[windows.person == number], with_scale=len(shown) < 4)
             if number in thumbnails:
                 portrait.imshow(thumbnails[number])
-            _write(words, f"Person {number}: {_in_words(summary.loc[number], model)}")
+            _write(words, _in_words(summary.loc[number], model))
         painter.time_axis(grid[-1, 1])
         figure.legend(*painter.keys(), loc="outside lower center", ncols=6, frameon=False)
         save_figure(figure, path, video)
@@ -146,12 +146,14 @@ def _clock(time_s: float) -> str:
 
 def _in_words(summary: pd.Series, model: SavedModel) -> str:
     if not summary.present:
-        return "a still picture" if summary.still else "no face"
+        return f"{summary.name}: " + ("a still picture" if summary.still else "no face")
     if model.classes:
         answer = f"likeliest: {summary.label[:24]} ({summary[f'p_{summary.label}']:.0%})"
     else:
         answer = f"mean score {summary.score:.3g}"
-    return f"present {summary.present:.0%}\n{answer}"
+    if summary.name == CLASS:
+        return f"{summary.present:.1f} present on average\n{answer}"
+    return f"Person {summary.name}: present {summary.present:.0%}\n{answer}"
 
 
 def _write(axes: Axes, text: str, *, bold: bool = False) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 from engagement.datasets.clip import Clip
 from engagement.datasets.sources.table_footage import TableFootage
 from engagement.faces.boxes import extents
-from engagement.faces.people.census import MAX_LOOKS, Census, look_times_s
+from engagement.faces.people.census import MAX_LOOKS, Census, look_times_s, within
 from engagement.faces.person import Person, State
 from engagement.store.cache import Arrays
 from engagement.store.fingerprints import Code
@@ -22,7 +22,7 @@ class Choice:
     is_alive: bool
     """False for a poster or a photograph, which is chosen only if there is nothing else."""
     people: int
-    """How many the clip shows, pictures apart."""
+    """How many the clip shows, or the box that says who is meant. Pictures do not count."""
     turn_deg: int
     """The clockwise turn that the clip seems to need."""
 
@@ -51,7 +51,7 @@ def choose_person(footage: Footage, meant: np.ndarray | None = None) -> Choice:
     if isinstance(footage, TableFootage):
         return Choice(Person.nobody(times_s, State.UNKNOWN), True, 0, 0)
     people = census.take(footage.frames(times_s), times_s)
-    living = len(census.living(people))
+    living = len(census.living(within(people, meant)))
     if (key := census.choose(people, meant)) is None:
         assert meant is not None
         # The label is about an empty seat, and not about whoever else is in the frame.

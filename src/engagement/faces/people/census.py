@@ -10,7 +10,7 @@ import numpy as np
 from engagement.faces.boxes import centres, holds, overlaps, sides
 from engagement.faces.people.heads import Head, upright_turn_deg
 from engagement.faces.people.movement import frozen
-from engagement.faces.people.roster import Member, Roster
+from engagement.faces.people.roster import IN_SCENE, Member, Roster
 from engagement.faces.people.runs import Run, Surveys, trace_heads
 from engagement.faces.people.tiles import find_tiles, surroundings
 from engagement.faces.person import Person, State
@@ -34,7 +34,7 @@ class Census:
     """Follows everyone through one recording. A person's key stays the same throughout."""
 
     turn_deg: int = 0
-    """The clockwise turn that the video seems to need, for as long as nobody has been seen."""
+    """The clockwise turn that the video seems to need, in a stretch where nobody is seen."""
     thumbnails: dict[int, np.ndarray] = field(default_factory=dict)
     """uint8 (THUMBNAIL_PX, THUMBNAIL_PX, 3) for each key."""
     _roster: Roster = field(default_factory=Roster)
@@ -68,10 +68,10 @@ class Census:
         given = self._roster.assign(runs, small, times_s)
         self._heads = [member.head for member in given if member.last_s == times_s[-1]]
         self._end_s = times_s[-1]
+        if not (given or self.turn_deg):
+            self.turn_deg = upright_turn_deg(small[len(small) // 2])
         if not self._roster.members:
-            self.turn_deg = self.turn_deg or upright_turn_deg(small[len(small) // 2])
             return {0: Person.nobody(times_s, State.ABSENT if self.turn_deg else State.UNKNOWN)}
-        self.turn_deg = 0
         people = {member: _person(own, times_s, step_s) for member, own in given.items()}
         self._find_scenes(people, small)
         found = {}
@@ -95,12 +95,7 @@ class Census:
         """
         if not self._roster.members and meant is None:
             return 0
-        if meant is not None:
-            people = {
-                key: person
-                for key, person in people.items()
-                if overlaps(person.usual_box, meant, of_smaller=True) > 0.5
-            }
+        people = within(people, meant)
         seen = {key: np.flatnonzero(people[key].is_seen) for key in self.living(people) or people}
         if not seen:
             return None
@@ -119,7 +114,11 @@ class Census:
         tiles: dict[int, dict[Member, np.ndarray | None]] = {}
         for member, person in people.items():
             box, scene = person.usual_box, member.scene
-            if scene is not None and not is_changed and overlaps(box, scene, of_smaller=True) > 0.8:
+            if (
+                scene is not None
+                and not is_changed
+                and overlaps(box, scene, of_smaller=True) > IN_SCENE
+            ):
                 continue
             # The fullest frame, and of those a middle one, away from any fade.
             fullness = counts * person.is_seen
@@ -133,7 +132,7 @@ class Census:
             ]
             if not rivals:
                 # Whoever has had a tile keeps it while the others are away.
-                if scene is not None and overlaps(box, scene, of_smaller=True) < 0.8:
+                if scene is not None and overlaps(box, scene, of_smaller=True) < IN_SCENE:
                     member.scene = None
                 continue
             if frame not in tiles:
@@ -143,6 +142,15 @@ class Census:
                 member.scene = tile
             elif any(rival.is_alive for rival in rivals):
                 member.scene = surroundings(box, size_px)
+
+
+def within(people: dict[int, Person], box: np.ndarray | None) -> dict[int, Person]:
+    """Those whose face is in a box (4,), or everyone if there is none."""
+    return {
+        key: person
+        for key, person in people.items()
+        if box is None or overlaps(person.usual_box, box, of_smaller=True) > 0.5
+    }
 
 
 def _reduced(frames: Iterable[np.ndarray]) -> tuple[list[np.ndarray], np.ndarray]:

@@ -6,6 +6,7 @@ MTCNN is shown each head level and brightened, and its last network alone keeps 
 import cmath
 import math
 from functools import cache
+from itertools import product
 from typing import NamedTuple
 
 import cv2
@@ -19,7 +20,10 @@ from engagement.faces.settings import MtcnnSettings
 
 SMALLEST_SHARE, SMALLEST_PX = 0.05, 16  # of the frame's shorter side, and in its pixels
 SMALLEST_TURNED_SHARE = 0.2
+TURNS = {90: "90 degrees clockwise", 180: "by 180 degrees", 270: "90 degrees anticlockwise"}
 STEEP_DEG, MAX_TILT_DEG = 45, 65
+# Where a face at a webcam is: its centre in shares of the frame, and its side in the shorter one's.
+WEBCAM_PLACES = list(product((0.4, 0.5, 0.6), (0.4, 0.55), (0.33, 0.5)))
 SURE, LIKELY = 0.95, 0.6  # the probabilities of a new head, and of one that is followed
 SETTLED_CHANGE = 0.1  # of the head's side
 NEARBY_SCALE, NEARBY_PX = 3, 96
@@ -54,16 +58,31 @@ def survey(frame: np.ndarray) -> list[Head]:
     heads = _search(frame, max(SMALLEST_SHARE * short_px, SMALLEST_PX), 0)
     for turn_deg in (STEEP_DEG, -STEEP_DEG):
         heads += _search(frame, max(SMALLEST_TURNED_SHARE * short_px, SMALLEST_PX), turn_deg)
-    return heads
+    if heads or short_px < OUTPUT_PATCH_PX:
+        return heads
+    # A mask can hide a face from the first two networks, and not from the last.
+    height, width = frame.shape[:2]
+    guesses = (
+        Crop(complex(x * width, y * height), side * short_px) for x, y, side in WEBCAM_PLACES
+    )
+    return [head for crop in guesses if (head := _judge(frame, crop)).probability > LIKELY]
 
 
 def confirm(frame: np.ndarray, rough: Head) -> Head | None:
     """The head, if it is surely one, and is neither on its side nor upside down."""
     head = _settle(frame, rough.crop)
-    if not head or head.probability < SURE:
-        return None
-    turned = (_judge(frame, head.crop._replace(edge=head.crop.edge * 1j**n)) for n in (1, 2, 3))
-    return None if any(other.probability > head.probability for other in turned) else head
+    return head if head and head.probability > SURE and is_upright(frame, head) else None
+
+
+def is_upright(frame: np.ndarray, head: Head) -> bool:
+    """MTCNN also finds some faces that are turned, but is surer of them the right way up."""
+    for quarters in (1, 2, 3):
+        other = _judge(frame, head.crop._replace(edge=head.crop.edge * 1j**quarters))
+        other = _judge(frame, other.crop) if other.probability > LIKELY / 3 else other
+        is_turned = abs(cmath.phase(other.crop.edge / head.crop.edge)) > math.radians(STEEP_DEG)
+        if is_turned and other.probability > head.probability:
+            return False
+    return True
 
 
 def follow(frame: np.ndarray, last: Head) -> Head | None:
@@ -90,7 +109,7 @@ def upright_turn_deg(frame: np.ndarray) -> int:
     """The clockwise quarter or half turn that would set a face upright, or 0 if there is none."""
     smallest_px = max(SMALLEST_TURNED_SHARE * min(frame.shape[:2]), SMALLEST_PX)
     sureness = {0: SURE}
-    for turn_deg in (90, 180, 270):
+    for turn_deg in TURNS:
         turned = np.ascontiguousarray(np.rot90(frame, -turn_deg // 90))
         heads = (confirm(turned, rough) for rough in _search(turned, smallest_px, 0))
         sureness[turn_deg] = max((head.probability for head in heads if head), default=0)
@@ -146,8 +165,8 @@ def _settle(frame: np.ndarray, start: Crop) -> Head | None:
         if head.probability < LIKELY / 3 or crop.change_to(head.crop) < SETTLED_CHANGE:
             break
         crop = head.crop
-    is_upright = abs(cmath.phase(head.crop.edge)) < math.radians(MAX_TILT_DEG)
-    return head if head.probability > LIKELY and is_upright and _is_near(start, head.crop) else None
+    is_level = abs(cmath.phase(head.crop.edge)) < math.radians(MAX_TILT_DEG)
+    return head if head.probability > LIKELY and is_level and _is_near(start, head.crop) else None
 
 
 def _judge(frame: np.ndarray, crop: Crop) -> Head:

@@ -11,12 +11,14 @@ from engagement.faces.people.heads import Head
 
 PATCH_PX, PATCH_SCALE = 72, 2.25  # of the head's side, so that a face is 32 pixels tall
 FACE, HEAD, SHOULDERS = np.s_[22:50, 25:47], np.s_[18:54, 20:52], np.s_[58:, 12:60]
+ABOVE_MASK = np.s_[22:35, 25:47]
 BACKDROP = np.pad(np.zeros((56, 48), bool), [(8, 8), (12, 12)], constant_values=True)
 # Changes within the face are in units of its contrast, so that a dim face counts like a lit one.
 FROZEN_CHANGE = 0.05
 # Compression changes a small face more than a large one. A blink or a word changes either more.
 LIVE_CHANGE, COMPRESSION_PX, MAX_LIVE_CHANGE = 0.2, 20, 0.65
-SAME_BACKDROP_LEVELS, SAME_CLOTHES_LEVELS = 0.7, 10
+CLEAR_CHANGE, FAINT_LIFE, LEAST_SHIFT_PX = 1.4, 0.25, 0.7
+SAME_BACKDROP_LEVELS, SAME_CLOTHES_LEVELS, SAME_OUTLINES = 0.7, 10, 0.975
 ALIGNING = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 1e-4
 FREEZE_S, SHORTEST_FREEZE_S, LIVELY_S = 1.5, 0.5, 0.8
 
@@ -35,7 +37,9 @@ class Change:
             cv2.GaussianBlur(grey.astype(np.float32), (0, 0), blur_px) for grey in greys
         )
         self._change = np.abs(self._after - self._before)
-        self._contrast = max(float(self._before[FACE].std()), 1)
+        # A bright mask adds contrast, and hides the part that moves most.
+        spreads = self._before[FACE].std(), 1.25 * self._before[ABOVE_MASK].std()
+        self._contrast = max(float(min(spreads)), 1)
         self._side_px = head.side_px
 
     @property
@@ -53,27 +57,36 @@ class Change:
         return bool(np.median(self._change[SHOULDERS]) < SAME_CLOTHES_LEVELS)
 
     @property
-    def shows_life(self) -> bool:
-        """Whether the face changed in itself, or moved against what lies just behind it.
+    def keeps_outlines(self) -> bool:
+        """As when only the light's colour or strength changes."""
+        likeness = cv2.matchTemplate(self._after, self._before, cv2.TM_CCOEFF_NORMED).item()
+        return bool(likeness > SAME_OUTLINES)
 
-        A picture does neither, however the camera shakes or a slide moves it.
+    @property
+    def life(self) -> float:
+        """1 if the face changed in itself or moved against what lies just behind it, or else 0.
+
+        A picture does neither, however the camera shakes or a slide moves it. A change that heavy
+        noise could also make counts for little.
         """
         if self.is_none:
-            return False
-        if (aligned := self._aligned()) is None:
-            return True
+            return 0
+        if (found := self._aligned()) is None:
+            return 1
+        aligned, shift_px = found
         before = self._before * aligned[FACE].mean() / max(self._before[FACE].mean(), 1)
-        detail = aligned - before - cv2.GaussianBlur(aligned - before, (0, 0), 4)  # not shadows
-        needed = min(LIVE_CHANGE + COMPRESSION_PX / self._side_px, MAX_LIVE_CHANGE)
-        if np.abs(detail[FACE]).max() > max(needed * self._contrast, 1):
-            return True
         as_it_was, moved_along = self._change[BACKDROP], np.abs(aligned - before)[BACKDROP]
         stayed = (moved_along > np.maximum(3 * as_it_was, 2)).sum()
         went = (as_it_was > np.maximum(3 * moved_along, 2)).sum()
-        return bool(stayed > 2.5 * (went + 30))
+        if shift_px > LEAST_SHIFT_PX and stayed > 2.5 * (went + 30):
+            return 1
+        detail = aligned - before - cv2.GaussianBlur(aligned - before, (0, 0), 4)  # not shadows
+        needed = min(LIVE_CHANGE + COMPRESSION_PX / self._side_px, MAX_LIVE_CHANGE)
+        strength = np.abs(detail[FACE]).max() / max(needed * self._contrast, 1)
+        return 1 if strength > CLEAR_CHANGE else FAINT_LIFE if strength > 1 else 0
 
-    def _aligned(self) -> np.ndarray | None:
-        """The second patch, moved so that its head lies on the first's, if it can be."""
+    def _aligned(self) -> tuple[np.ndarray, float] | None:
+        """The second patch with its head laid on the first's, and how far that moved it."""
         corner = HEAD[1].start, HEAD[0].start
         move = np.column_stack([np.eye(2), corner]).astype(np.float32)
         # Alignment only finds its way from nearby.
@@ -87,7 +100,9 @@ class Change:
             return None
         move[:, 2] -= move[:, :2] @ corner
         flags, size = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP, (PATCH_PX, PATCH_PX)
-        return cv2.warpAffine(self._after, move, size, None, flags, cv2.BORDER_REPLICATE)
+        aligned = cv2.warpAffine(self._after, move, size, None, flags, cv2.BORDER_REPLICATE)
+        middle = np.full(2, PATCH_PX / 2)
+        return aligned, float(np.linalg.norm(move @ [*middle, 1] - middle))
 
 
 def frozen(changes: Sequence[Change], step_s: float) -> np.ndarray:
@@ -95,7 +110,7 @@ def frozen(changes: Sequence[Change], step_s: float) -> np.ndarray:
     changed = np.pad([not change.is_none for change in changes], 1)
     # A lone change may be a new keyframe of the same picture.
     stirs = [
-        bool(changed[at] and (changed[at - 1] or changed[at + 1] or change.shows_life))
+        bool(changed[at] and (changed[at - 1] or changed[at + 1] or change.life))
         for at, change in enumerate(changes, 1)
     ]
     spells = [(stirring, len(list(alike))) for stirring, alike in groupby(stirs)]

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from engagement.faces.boxes import centres, holds
-from engagement.faces.people.heads import SURE, Head
+from engagement.faces.boxes import overlaps
+from engagement.faces.people.heads import SURE, Head, is_upright
 from engagement.faces.people.looks import Looks, nudged_looks
 from engagement.faces.people.movement import Change
 from engagement.faces.people.runs import Run
@@ -14,10 +14,11 @@ from engagement.faces.people.runs import Run
 # How far apart two looks of one person may be. The larger holds where another is unlikely.
 SAME_LOOK, LIKELY_LOOK = 0.37, 0.53
 BETTER_FIT = 0.7  # a look that is this much closer to someone else's is theirs
-SEAT_SIDES = 1.0
+SEAT_SIDES, IN_SCENE = 1.0, 0.7
+RESIZED = 1.3  # No head comes this much closer between two looks, so its tile has changed.
 ABSENCE_S = 1.0
 MIN_STAY_S = 0.3
-PORTRAITS_COMPARED = 4
+HEADS_COMPARED = 4
 LIFE_LAG_S = 1.0
 MIN_SIGNS, MIN_SIGN_SHARE = 2, 0.03  # a poster that people pass has a few
 CERTAIN_SIGNS, CERTAIN_SIGN_SHARE = 10, 0.3
@@ -37,7 +38,7 @@ class Member:
     is_displaced: bool = False
     """Whether someone else has had their seat since."""
     checks: int = 0
-    signs: int = 0
+    signs: float = 0
 
     @property
     def is_alive(self) -> bool:
@@ -45,11 +46,15 @@ class Member:
         needed = max(min(MIN_SIGNS, self.checks // 2), MIN_SIGN_SHARE * self.checks)
         return self.signs >= needed
 
+    def was_resized(self, head: Head, time_s: float) -> bool:
+        is_sudden = time_s - self.last_s < ABSENCE_S
+        return is_sudden and not 1 / RESIZED < head.side_px / self.head.side_px < RESIZED
+
     def sits_at(self, head: Head) -> bool:
         if not 0.5 < head.side_px / self.head.side_px < 2:
             return False
         if self.scene is not None:
-            return holds(self.scene, centres(head.box)).item()
+            return bool(overlaps(self.scene, head.box, of_smaller=True) > IN_SCENE)
         shift_px = abs(head.crop.centre - self.head.crop.centre)
         return shift_px < SEAT_SIDES * max(head.side_px, self.head.side_px)
 
@@ -71,9 +76,10 @@ class Roster:
             beginning = [run for run in runs if run.start == start]
             busy = {member for member, own in given.items() if start in own[-1].frames}
             self._has_company |= sum(start in run.frames for run in runs) > 1
-            owners = self._match(beginning, busy, times_s[start], has_steady_company=bool(busy))
+            since_s = min((times_s[given[member][-1].start] for member in busy), default=np.inf)
+            owners = self._match(beginning, busy, times_s[start], since_s)
             for run, owner in zip(beginning, owners, strict=True):
-                if not owner and _is_convincing(run, times_s):
+                if not owner and _is_convincing(run, frames, times_s):
                     self.members.append(owner := Member(len(self.members), run.heads[0], 0))
                 if owner:
                     given.setdefault(owner, []).append(run)
@@ -85,9 +91,12 @@ class Roster:
         return given
 
     def _match(
-        self, runs: list[Run], busy: set[Member], start_s: float, *, has_steady_company: bool
+        self, runs: list[Run], busy: set[Member], start_s: float, company_since_s: float
     ) -> list[Member | None]:
-        """The owner of each of the runs that start together, the best fits first."""
+        """The owner of each of the runs that start together, the best fits first.
+
+        Someone else has been in view without a cut since `company_since_s`.
+        """
         free = [member for member in self.members if member not in busy]
         fits = []
         for number, run in enumerate(runs):
@@ -96,20 +105,23 @@ class Roster:
             if same := [m for m in free if m.last_s == start_s and _is_same(m.head, head)]:
                 fits.append((-1.0, number, same[0]))
                 continue
-            # Among several people, a like face in another seat is as likely to be another's.
-            seated = [m for m in free if m.sits_at(head) or not self._has_company]
+            seated = free
+            if self._has_company:  # Then a like face in another seat may well be another's.
+                seated = [
+                    member
+                    for member in free
+                    if member.sits_at(head)
+                    and (company_since_s <= member.last_s or not member.was_resized(head, start_s))
+                ]
             if not seated:
                 continue
-            chosen = np.linspace(0, len(run.heads) - 1, PORTRAITS_COMPARED).round().astype(int)
-            looks = nudged_looks([run.portraits[at] for at in np.unique(chosen)])
+            looks = nudged_looks([run.portraits[at] for at in _some_of(run)])
             distances = {member: member.looks.distance(looks) for member in free}
+            likely = min(LIKELY_LOOK, min(distances.values()) / BETTER_FIT)
             for member in seated:
-                is_back = start_s - member.last_s > ABSENCE_S or has_steady_company
+                is_back = start_s - member.last_s > ABSENCE_S or company_since_s <= member.last_s
                 is_likely = is_back and member.sits_at(head) and not member.is_displaced
-                if distances[member] < SAME_LOOK or (
-                    is_likely
-                    and distances[member] < min(LIKELY_LOOK, min(distances.values()) / BETTER_FIT)
-                ):
+                if distances[member] < max(SAME_LOOK, likely * is_likely):
                     fits.append((distances[member], number, member))
         owners: list[Member | None] = [None] * len(runs)
         for _, number, member in sorted(fits, key=lambda fit: fit[:2]):
@@ -133,7 +145,7 @@ class Roster:
                 times_s.searchsorted(times_s[later] - LIFE_LAG_S), run.start, later - 1
             )
             change = Change(frames[earlier], frames[later], run.heads[earlier - run.start])
-            member.checks, member.signs = member.checks + 1, member.signs + change.shows_life
+            member.checks, member.signs = member.checks + 1, member.signs + change.life
 
 
 def _give_to_newcomer(glimpse: Run, given: dict[Member, list[Run]]) -> None:
@@ -149,7 +161,14 @@ def _is_same(first: Head, second: Head) -> bool:
     return abs(first.crop.centre - second.crop.centre) < 0.3 * first.side_px
 
 
-def _is_convincing(run: Run, times_s: np.ndarray) -> bool:
-    """Seen for long enough to be no false detection, or in half of a very short stretch."""
+def _some_of(run: Run) -> list[int]:
+    return sorted(set(np.linspace(0, len(run.heads) - 1, HEADS_COMPARED).round().astype(int)))
+
+
+def _is_convincing(run: Run, frames: Sequence[np.ndarray], times_s: np.ndarray) -> bool:
+    """Upright, and seen for long enough to be no false detection or in half of a short stretch."""
     sure_s = times_s[run.frames][[head.probability > SURE for head in run.heads]]
-    return 2 * len(sure_s) >= len(times_s) or (len(sure_s) > 1 and np.ptp(sure_s) > MIN_STAY_S)
+    if 2 * len(sure_s) < len(times_s) and not (len(sure_s) and np.ptp(sure_s) > MIN_STAY_S):
+        return False
+    upright = [is_upright(frames[run.frames[at]], run.heads[at]) for at in _some_of(run)]
+    return 2 * sum(upright) >= len(upright)

@@ -114,7 +114,10 @@ def _split(trace: dict[int, Head], frames: Sequence[np.ndarray]) -> list[Run]:
             signs = (
                 LOOK_PER_TURN * turn + WITH_STIR * is_astir + WITH_BACKDROP * change.keeps_backdrop
             )
-            if steps[number] > STEADY_LOOK + signs * change.keeps_clothes:
+            if (
+                steps[number] > STEADY_LOOK + signs * change.keeps_clothes
+                and not change.keeps_outlines
+            ):
                 change = None
         if change:
             runs[-1].changes.append(change)

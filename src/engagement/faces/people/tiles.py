@@ -66,7 +66,7 @@ def _rectangles(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The boxes (n, 4) that could be this face's tile, and their scores (n,)."""
     limits = np.array([edges[0].last, edges[1].last])
-    inner = (np.tile(centres(face), 2) + np.array([-1, -1, 1, 1]) * 0.4 * sides(face)).astype(int)
+    inner = (np.tile(centres(face), 2) + np.array([-1, -1, 1, 1]) * 0.3 * sides(face)).astype(int)
     inner = inner.clip(0, np.tile(limits, 2))
     offsets = centres(others) - centres(face)
     choices = []

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from engagement.datasets.clip import Clip
 from engagement.datasets.names import some
+from engagement.faces.people.heads import TURNS
 from engagement.faces.person import State
 from engagement.pipeline import paths
 from engagement.pipeline.lock import earlier_shards
@@ -49,12 +50,14 @@ def notes_on_people(
 def _doubt(clip: Clip, choice: Choice) -> str:
     person = choice.person
     if choice.turn_deg:
-        return f"Rotate these clips {choice.turn_deg} degrees clockwise, to set their faces upright"
+        return f"To set their faces upright, rotate these clips {TURNS[choice.turn_deg]}"
     if clip.meant and (person.states == State.ABSENT).all():
-        return "Nobody is in the box that the table gives for these clips"
+        return "Nobody is in the table's box, which counts pixels of the frame, in these clips"
     if person.is_seen.any() and not (choice.is_alive and (person.states == State.PRESENT).any()):
         return "These clips show only a picture of a face, or a frozen camera"
-    if choice.people > 1 and not clip.meant:
+    if choice.people > 1 and clip.meant:
+        return "The table's box holds several people in these clips, and the largest is followed"
+    if choice.people > 1:
         return (
             "These clips show several people, and the largest is followed. To say who is meant, "
             "add the columns left, top, right and bottom to the table"
