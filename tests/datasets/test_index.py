@@ -30,7 +30,8 @@ def test_frames_are_sorted_and_the_same_through_links(tmp_path):
     shutil.copytree(tmp_path / "a", tmp_path / "b", copy_function=os.symlink)
     (tmp_path / "c").symlink_to(tmp_path / "b")
     found, linked = index(tmp_path / "a"), index(tmp_path / "c")
-    assert list(found.videos) == ["clip_id", "path", "sha256", "span_s", *TIMES, "frame_rate"]
+    sources = ["clip_id", "path", "sha256", "span_s"]
+    assert list(found.videos) == [*sources, *TIMES, "frame_rate", "box"]
     assert list(found.labels) == ["clip_id", "subject", "label"]
     assert list(found.folds) == ["fold", "clip_id", "split"]
     assert list(found.manifest()) == ["clip_id", "path", "subject", "split", "label", *TIMES]

@@ -12,6 +12,7 @@ from engagement.pipeline import paths
 from engagement.pipeline.params import Params
 from engagement.pipeline.project.scaffold import init
 from engagement.pipeline.stages import dataset, streams
+from engagement.pipeline.stages.people import people as find_people
 from engagement.recordings.extraction import read_streams
 from engagement.runtime.errors import UserError
 from engagement.runtime.files import stamp_files
@@ -116,11 +117,13 @@ def test_an_edit_recomputes_only_its_own_clips(tmp_path, capsys, has_videos):
 
     def computed():
         dataset.index(params := Params())
+        find_people(params)
         streams.augment(params)
         for stage in (streams.sample, streams.faces, streams.features):
             stage(params, "table")
         lines = [line.split() for line in capsys.readouterr().out.splitlines()]
-        return [int(line[1]) for line in lines if "computed," in line and "faces" not in line[0]]
+        counts = [line for line in lines if "computed," in line]
+        return [int(line[1]) for line in counts if not line[0].startswith(("faces", "people"))]
 
     assert computed() == [3, 6, 6]
     assert list(StoredFeatures(paths.FEATURES / "table")["b@00001000-00002000"][:, 1]) == [

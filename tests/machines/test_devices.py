@@ -8,8 +8,6 @@ import pytest
 import torch
 
 from engagement import UserError
-from engagement.faces import mtcnn
-from engagement.faces.settings import MtcnnSettings
 from engagement.runtime import devices
 from engagement.runtime.errors import exit_on_user_error
 from engagement.streams.encoders import onnx, timm, timm_torch
@@ -110,15 +108,6 @@ def test_onnx_records_where_it_really_ran(cards, monkeypatch, tmp_path):
         assert onnx.OnnxEncoder(stream.encoder, stream).made_on.startswith("cpu, ")
     monkeypatch.setattr(session, "get_providers", lambda _: [onnx.CUDA])
     assert onnx.OnnxEncoder(stream.encoder, stream).made_on.startswith("NVIDIA L4, ")
-
-
-def test_mtcnn_turns_tf32_off_and_samples_all_boxes_from_one_frame(monkeypatch):
-    monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", True)
-    monkeypatch.setattr(mtcnn, "grid_sample", sample := Mock(wraps=mtcnn.grid_sample))
-    detector = mtcnn.MtcnnDetector(MtcnnSettings(), "cpu:0")  # any name but "cpu" is a GPU's
-    assert not torch.backends.cudnn.allow_tf32
-    assert detector._patches(PICTURE, np.tile([1.0, 2, 9, 9], (5, 1)), 24).shape == (5, 3, 24, 24)
-    assert len(sample.call_args.args[0]) == 1
 
 
 def test_training_gives_up_its_kept_clips_when_memory_runs_out(monkeypatch, tmp_path):

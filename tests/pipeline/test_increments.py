@@ -8,7 +8,7 @@ from engagement.runtime.weights import find_weights
 from engagement.store.shards import ClipStore
 from tests.projects import BACKBONE, CLIPS, COPIES, write_mirrored
 
-ONE_CLIP = {"index": 1, "sample@face": 1, "faces@face": 1, "features@face": 1}
+ONE_CLIP = {"index": 1, "people": 1, "sample@face": 1, "faces@face": 1, "features@face": 1}
 
 
 def test_adding_replacing_or_removing_a_clip_computes_only_that_clip(project, built):

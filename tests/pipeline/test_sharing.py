@@ -114,10 +114,12 @@ def test_a_teammate_with_videos_adds_a_clip_and_pushes_little(project, s3):
     teammate.link_videos((project / "data/raw").resolve())
     teammate.add_clip()
     run = teammate.repro("features@face")
-    assert run.computed == {"index": 1, "sample@face": 1, "faces@face": 1, "features@face": 1}
+    assert run.computed == dict.fromkeys(
+        ["index", "people", "sample@face", "faces@face", "features@face"], 1
+    )
     teammate.run("dvc", "push")
     new = [item.get()["Body"].read() for item in bucket.objects.all() if item.key not in before]
-    assert sum(content.startswith(HDF5_SIGNATURE) for content in new) == 4
+    assert sum(content.startswith(HDF5_SIGNATURE) for content in new) == 5
 
 
 def test_new_work_follows_a_push_to_a_version_aware_remote(project, s3):

@@ -29,7 +29,7 @@ def test_a_head_is_retrained_after_an_edit_and_loads_only_when_named(project, tm
     first = shutil.copytree(project / "models/vibed_lstm", tmp_path / "first")
     (project / "plugins/_helper.py").write_text("SIGN = -1")
     run = project.run("engagement", "retrain")
-    assert run.stages == {"code", "train@vibed_lstm", "evaluate@vibed_lstm"}
+    assert run.stages == {"code", "train@vibed_lstm", "evaluate@vibed_lstm", "report"}
     assert "train@vibed_lstm: kept" in run.text
 
     def predict(model, *options, **expected):

@@ -78,7 +78,6 @@ def test_one_command_prints_a_study_and_leaves_the_project_alone(project):
     table = run.text[run.text.index("Whole frames") :]
     assert "| pooled_wide " in table
     assert "| majority class " in table
-    # Faces are looked for in the 8 test clips, to count those that `predict` would not answer.
-    assert run.computed == {"features@wide": 60, "faces@wide": 8}
+    assert run.computed == {"features@wide": 60}
     assert "train@pooled: kept" not in run.text
     assert project.run("git", "status", "--short").text == "?? studies/\n"

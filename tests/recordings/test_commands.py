@@ -50,7 +50,7 @@ def test_extract_decodes_once_unless_the_frames_are_too_large_to_hold(clips, mon
     assert len(started) == 1
     monkeypatch.setattr(extraction, "MAX_HELD_BYTES", 1000)
     np.testing.assert_equal(extraction.read_streams(footage.Footage(clips[0]), both), held)
-    assert len(started) == 4
+    assert len(started) == 5
 
 
 def test_videos_with_one_stem_never_overwrite_each_other(clips, tmp_path):
@@ -104,7 +104,9 @@ def test_no_command_replaces_a_file_that_is_not_its_own(built, clips, tmp_path):
         predictor = engagement.Predictor(built / "models/pooled")
 
     def predict(out):
-        predict_to_file({"pooled": predictor}, clips[:1], out, tmp_path, stride_s=None, whole=False)
+        predict_to_file(
+            {"pooled": predictor}, clips[:1], out, plots=tmp_path, stride_s=None, whole=False
+        )
 
     for command in (
         lambda: predict(table),

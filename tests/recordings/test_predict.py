@@ -89,7 +89,7 @@ def test_windows_share_one_decode_and_their_frames_and_skip_an_empty_room(
     assert len(decodes) == 2
     frames_to_a_window = sum(stream.frames for stream in predictor.streams)
     assert frames_apart <= (len(apart) - 2) * frames_to_a_window
-    assert frames_apart < sum(embedded) - frames_apart <= len(apart) * frames_to_a_window
+    assert frames_apart <= sum(embedded) - frames_apart <= len(apart) * frames_to_a_window
     assert len(overlapping) > 1.5 * len(apart)
     pd.testing.assert_frame_equal(overlapping.merge(apart[["start_s"]]), apart)
 

@@ -17,7 +17,6 @@ from engagement.datasets.settings import DemoSettings
 _WIDTH, _HEIGHT = 320, 240
 # Places in the 512×600 portrait, as (x, y).
 _FACE = (264, 222)
-_MOUTH = (266, 274)
 _EYES = ((224, 192), (304, 190))
 _HEAD_AND_SHOULDERS = (
     (262, 14), (340, 36), (378, 100), (362, 160), (372, 225), (345, 290), (340, 345),
@@ -146,11 +145,6 @@ def _act(
         move[:, 2] += seat_xy - subject.face_xy + (behaviour.sway_px * sway, behaviour.nod_px * nod)
         pose = subject.eyes_shut if turns % 1 < behaviour.eyes_shut else subject.eyes_open
         person = cv2.warpAffine(pose, move, (_WIDTH, _HEIGHT))
-        # A face that never changes in itself would be taken for a photograph.
-        mouth_xy = move @ [*subject.face_xy * _MOUTH / _FACE, 1]
-        opening = np.array([20, 10 * abs(np.sin(7 * np.pi * turns))]) * _SCALE * zoom
-        centre, axes = np.round([mouth_xy, opening]).astype(int).tolist()
-        cv2.ellipse(person, centre, axes, -tilt, 0, 360, (45, 15, 20), cv2.FILLED)
         outline = cv2.warpAffine(subject.outline, move, (_WIDTH, _HEIGHT), flags=cv2.INTER_NEAREST)
         yield cv2.copyTo(person, outline, subject.room.copy())
 

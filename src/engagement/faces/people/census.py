@@ -10,7 +10,7 @@ import numpy as np
 from engagement.faces.boxes import centres, holds, overlaps, sides
 from engagement.faces.people.heads import Head, upright_turn_deg
 from engagement.faces.people.movement import frozen
-from engagement.faces.people.roster import IN_SCENE, Member, Roster
+from engagement.faces.people.roster import IN_SCENE, Member, Roster, look_at_room
 from engagement.faces.people.runs import Run, Surveys, trace_heads
 from engagement.faces.people.tiles import find_tiles, surroundings
 from engagement.faces.person import Person, State
@@ -76,6 +76,8 @@ class Census:
         self._find_scenes(people, small)
         found = {}
         for member, person in people.items():
+            for run in given[member]:
+                look_at_room(member, run, small, times_s)
             if member.key not in self.thumbnails:
                 self.thumbnails[member.key] = _thumbnail(max(given[member], key=_length), small)
             scene = np.zeros(4) if member.scene is None else member.scene

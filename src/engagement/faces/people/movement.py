@@ -6,6 +6,7 @@ from itertools import groupby
 import cv2
 import numpy as np
 
+from engagement.faces.boxes import centres, cut_out, extents
 from engagement.faces.crop import Crop
 from engagement.faces.people.heads import Head
 
@@ -20,6 +21,10 @@ LIVE_CHANGE, COMPRESSION_PX, MAX_LIVE_CHANGE = 0.2, 20, 0.65
 CLEAR_CHANGE, FAINT_LIFE, LEAST_SHIFT_PX = 1.4, 0.25, 0.7
 SAME_BACKDROP_LEVELS, SAME_CLOTHES_LEVELS, SAME_OUTLINES = 0.7, 10, 0.975
 ALIGNING = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 1e-4
+WITHOUT_CAPTIONS = np.array([0.04, 0.08, 0.96, 0.82])
+# Head, shoulders and arms, around the head's centre and in its sides.
+PERSON = np.array([[-0.9, -1.3, 0.9, 1], [-1.2, 0.5, 1.2, 1], [-2, 0.9, 2, 9]])
+EDGE_LEVELS, STEADY_SHARE = 10, 0.8
 FREEZE_S, SHORTEST_FREEZE_S, LIVELY_S = 1.5, 0.5, 0.8
 
 
@@ -85,6 +90,11 @@ class Change:
         strength = np.abs(detail[FACE]).max() / max(needed * self._contrast, 1)
         return 1 if strength > CLEAR_CHANGE else FAINT_LIFE if strength > 1 else 0
 
+    @property
+    def is_shifted(self) -> bool:
+        found = None if self.is_none else self._aligned()
+        return bool(found and found[1] > LEAST_SHIFT_PX / 2)
+
     def _aligned(self) -> tuple[np.ndarray, float] | None:
         """The second patch with its head laid on the first's, and how far that moved it."""
         corner = HEAD[1].start, HEAD[0].start
@@ -103,6 +113,26 @@ class Change:
         aligned = cv2.warpAffine(self._after, move, size, None, flags, cv2.BORDER_REPLICATE)
         middle = np.full(2, PATCH_PX / 2)
         return aligned, float(np.linalg.norm(move @ [*middle, 1] - middle))
+
+
+def moves_in_steady_room(
+    first: np.ndarray, second: np.ndarray, head: Head, scene: np.ndarray
+) -> bool:
+    """Whether the head moved while the edges of the room, in the box `scene` (4,), did not.
+
+    A shaking camera moves them too. The scene's rim and its captions say nothing of the camera.
+    """
+    if not Change(first, second, head).is_shifted:
+        return False
+    inner = np.tile(scene[:2], 2) + np.tile(extents(scene), 2) * WITHOUT_CAPTIONS
+    (before, offset), (after, _) = (cut_out(frame, inner) for frame in (first, second))
+    before, after = cv2.blur(before, (3, 3)), cv2.blur(after, (3, 3))
+    edges = cv2.morphologyEx(before, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
+    for part in PERSON:
+        cut_out(edges, np.tile(centres(head.box), 2) + part * head.side_px - offset)[0][:] = 0
+    is_edge = edges > EDGE_LEVELS
+    has_stayed = cv2.absdiff(before, after)[is_edge] < edges[is_edge] / 4
+    return bool(is_edge.sum() > head.side_px and has_stayed.mean() > STEADY_SHARE)
 
 
 def frozen(changes: Sequence[Change], step_s: float) -> np.ndarray:

@@ -1,6 +1,6 @@
 """Giving each run of a head to a person, by its place and its look."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from engagement.faces.boxes import overlaps
 from engagement.faces.people.heads import SURE, Head, is_upright
 from engagement.faces.people.looks import Looks, nudged_looks
-from engagement.faces.people.movement import Change
+from engagement.faces.people.movement import Change, moves_in_steady_room
 from engagement.faces.people.runs import Run
 
 # How far apart two looks of one person may be. The larger holds where another is unlikely.
@@ -138,14 +138,32 @@ class Roster:
         member.is_displaced = False
         for look in run.looks:
             member.looks.add(look)
-        for later in run.frames[1:]:
+        for earlier, later in _pairs(run, times_s):
             if member.signs >= max(CERTAIN_SIGNS, CERTAIN_SIGN_SHARE * member.checks):
                 break
-            earlier = np.clip(
-                times_s.searchsorted(times_s[later] - LIFE_LAG_S), run.start, later - 1
-            )
             change = Change(frames[earlier], frames[later], run.heads[earlier - run.start])
             member.checks, member.signs = member.checks + 1, member.signs + change.life
+
+
+def look_at_room(
+    member: Member, run: Run, frames: Sequence[np.ndarray], times_s: np.ndarray
+) -> None:
+    """Further signs of life, for a face that has shown none in itself. It needs their scene."""
+    whole = np.array([0, 0, *frames[0].shape[1::-1]])
+    for earlier, later in _pairs(run, times_s):
+        if not member.is_alive:
+            head, scene = (
+                run.heads[earlier - run.start],
+                whole if member.scene is None else member.scene,
+            )
+            member.signs += moves_in_steady_room(frames[earlier], frames[later], head, scene)
+
+
+def _pairs(run: Run, times_s: np.ndarray) -> Iterator[tuple[int, int]]:
+    """Each of a run's frames after the first, with one about LIFE_LAG_S before it."""
+    for later in run.frames[1:]:
+        earlier = times_s.searchsorted(times_s[later] - LIFE_LAG_S)
+        yield int(np.clip(earlier, run.start, later - 1)), later
 
 
 def _give_to_newcomer(glimpse: Run, given: dict[Member, list[Run]]) -> None:
