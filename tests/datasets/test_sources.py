@@ -11,11 +11,12 @@ from engagement.datasets.clip import Clip, open_footage
 from engagement.pipeline import paths
 from engagement.pipeline.params import Params
 from engagement.pipeline.project.scaffold import init
+from engagement.pipeline.stage import copies_file
 from engagement.pipeline.stages import dataset, streams
 from engagement.pipeline.stages.people import people as find_people
 from engagement.recordings.extraction import read_streams
 from engagement.runtime.errors import UserError
-from engagement.runtime.files import stamp_files
+from engagement.runtime.files import stamp_files, write_json
 from engagement.streams.reading import StoredFeatures
 from engagement.streams.stream import Stream
 from tests.datasets.support import column, index, left_out, people, write_table
@@ -114,6 +115,7 @@ def test_an_edit_recomputes_only_its_own_clips(tmp_path, capsys, has_videos):
     write_table(root / "labels.csv", [["file", "start", "end", "label"], *rows])
     init(".", dataset=root)
     Project(".").set_params({"streams": {"table": TABLE}, "dataset.continuous": True})
+    write_json(copies_file("table"), False)
 
     def computed():
         dataset.index(params := Params())

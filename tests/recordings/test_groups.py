@@ -77,8 +77,8 @@ def test_a_window_with_a_cut_shows_each_speaker_nothing_of_the_other(predictor, 
 
 def test_a_frozen_camera_and_a_turned_video_get_no_label(predictor, tmp_path):
     live = film(lambda _: [ANN], count=20)
-    video = write_video(tmp_path / "frozen.mp4", live + live[-1:] * 20 + [draw()] * 19, fps=10)
-    assert predictor.predict(video).status.tolist() == ["ok", "still", "no_face"]
+    video = write_video(tmp_path / "frozen.mp4", live + live[-1:] * 20 + [draw()] * 38, fps=10)
+    assert predictor.predict(video).status.tolist() == ["ok", "still", "still", "no_face"]
     video = write_video(tmp_path / "turned.mp4", map(np.rot90, live), fps=10)
     with pytest.warns(UserWarning, match="Rotate the video 90 degrees clockwise"):
         assert predictor.predict(video).status.tolist() == ["no_face"]

@@ -41,6 +41,7 @@ class Census:
     _surveys: Surveys = field(default_factory=Surveys)
     _heads: list[Head] = field(default_factory=list)
     _end_s: float = math.nan
+    _frozen: set[Member] = field(default_factory=set)
     _company: set[tuple[int, bool]] = field(default_factory=set)
 
     def is_alive(self, key: int) -> bool:
@@ -72,7 +73,11 @@ class Census:
             self.turn_deg = upright_turn_deg(small[len(small) // 2])
         if not self._roster.members:
             return {0: Person.nobody(times_s, State.ABSENT if self.turn_deg else State.UNKNOWN)}
-        people = {member: _person(own, times_s, step_s) for member, own in given.items()}
+        people = {
+            member: _person(own, times_s, step_s, was_frozen=bool(known) and member in self._frozen)
+            for member, own in given.items()
+        }
+        self._frozen = {member for member, own in people.items() if own.states[-1] == State.FROZEN}
         self._find_scenes(people, small)
         found = {}
         for member, person in people.items():
@@ -173,10 +178,11 @@ def _length(run: Run) -> int:
     return len(run.heads)
 
 
-def _person(runs: list[Run], times_s: np.ndarray, step_s: float) -> Person:
+def _person(runs: list[Run], times_s: np.ndarray, step_s: float, *, was_frozen: bool) -> Person:
     states = np.full(len(times_s), State.ABSENT, np.uint8)
     for run in runs:
-        states[run.frames] = np.where(frozen(run.changes, step_s), State.FROZEN, State.PRESENT)
+        is_frozen = frozen(run.changes, step_s, was_frozen=was_frozen and not run.start)
+        states[run.frames] = np.where(is_frozen, State.FROZEN, State.PRESENT)
     seen = np.flatnonzero(states != State.ABSENT)
     boxes = np.array([head.box for run in runs for head in run.heads])
     nearest = np.abs(np.arange(len(times_s))[:, None] - seen).argmin(axis=1)

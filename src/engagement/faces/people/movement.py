@@ -135,8 +135,11 @@ def moves_in_steady_room(
     return bool(is_edge.sum() > head.side_px and has_stayed.mean() > STEADY_SHARE)
 
 
-def frozen(changes: Sequence[Change], step_s: float) -> np.ndarray:
-    """bool (changes + 1,): the frames, `step_s` apart, in which the picture stands frozen."""
+def frozen(changes: Sequence[Change], step_s: float, *, was_frozen: bool) -> np.ndarray:
+    """bool (changes + 1,): the frames, `step_s` apart, in which the picture stands frozen.
+
+    `was_frozen` says so of the first frame, from what came before it.
+    """
     changed = np.pad([not change.is_none for change in changes], 1)
     # A lone change may be a new keyframe of the same picture.
     stirs = [
@@ -148,9 +151,10 @@ def frozen(changes: Sequence[Change], step_s: float) -> np.ndarray:
     is_lively = any(stirring and count * step_s >= LIVELY_S for stirring, count in spells)
     if not is_lively and any(stirring for stirring, _ in spells[1:-1]):
         return is_frozen  # someone who sits very still, and only blinks
+    is_frozen[0] = was_frozen
     needed_s, start = np.clip(0.6 * len(changes) * step_s, SHORTEST_FREEZE_S, FREEZE_S), 0
     for stirring, count in spells:
-        if not stirring and count * step_s >= needed_s:
+        if not stirring and (count * step_s >= needed_s or is_frozen[start]):
             is_frozen[start + bool(start) : start + count + 1] = True
         start += count
     return is_frozen
