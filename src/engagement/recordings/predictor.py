@@ -167,7 +167,7 @@ class Predictor:
         for sha256 in others.keys() - self._baselines.keys():
             (scan,) = _scan([self], others[sha256], None, False, 0)
             self._check_is_alone(others[sha256], scan)
-            own = (seen for key in scan.attendance.living for seen in scan.seen[key].values())
+            own = scan.seen[next(iter(scan.attendance.numbers()))].values()
             self._baselines[sha256] = [seen.output for seen in own if seen.output is not None]
         if not (summaries := [row for sha256 in others for row in self._baselines[sha256]]):
             raise UserError(
