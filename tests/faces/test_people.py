@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from engagement.faces.boxes import centres, holds
 from engagement.faces.follow import follow_face
+from engagement.faces.people import heads
 from engagement.faces.people.census import Census
 from engagement.faces.people.heads import confirm, survey
 from engagement.faces.people.tiles import find_tiles
@@ -86,6 +87,14 @@ def test_a_face_that_is_covered_for_a_while_is_present():
         frame[105:175, 95:165] = cv2.blur(frame[105:175, 95:165], (41, 41))
     assert not any(confirm(frames[4], rough) for rough in survey(frames[4]))
     assert take(frames)[0] == ["#" * 9]
+
+
+def test_a_head_that_fades_into_the_wall_is_not_held_for_ever(monkeypatch):
+    monkeypatch.setattr(heads, "MAX_DOUBTFUL_LOOKS", 5)
+    faces, walls = (film(lambda _, cast=cast: cast, count=30) for cast in ([ANN], []))
+    shares = np.linspace(2, -1, 30).clip(0, 1)
+    frames = list(map(cv2.addWeighted, faces, shares, walls, 1 - shares, [0] * 30))
+    assert take(frames, stretch=2)[0][0].endswith("." * 5)
 
 
 @pytest.mark.parametrize("quarters", [1, 2, 3])

@@ -99,7 +99,8 @@ def test_a_teammate_without_videos_edits_a_head_and_the_loop(project, tmp_path):
     # RefEIP's scores are those of the old loop.
     table = (teammate / "results/report/comparison.md").read_text()
     assert "vibed_lstm" in table
-    assert "refeip" not in table
+    assert "| refeip" not in table
+    assert "lacks refeip" in table
 
     teammate.set_params({"streams.face.size": 64})
     assert "features@face (streams.face)" in teammate.run("engagement", "retrain", fails=True).text

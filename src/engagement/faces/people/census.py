@@ -10,14 +10,14 @@ import numpy as np
 from engagement.faces.boxes import centres, holds, overlaps, sides
 from engagement.faces.people.heads import Head, upright_turn_deg
 from engagement.faces.people.movement import frozen
-from engagement.faces.people.roster import IN_SCENE, Member, Roster, look_at_room
+from engagement.faces.people.roster import Member, Roster, look_at_room
 from engagement.faces.people.runs import Run, Surveys, trace_heads
-from engagement.faces.people.tiles import find_tiles, surroundings
+from engagement.faces.people.scenes import Scenes
 from engagement.faces.person import Person, State
 from engagement.faces.search import working_size_px
 
 LOOKS_PER_S, MAX_LOOKS = 5, 64
-BYSTANDER_SIZE = 0.5  # Behind a face that is twice as large, someone is part of the room.
+
 MIN_PRESENCE = 0.25  # of the frames of whoever is seen most
 OPENING_SHARE = 0.25  # of the clip
 THUMBNAIL_PX, THUMBNAIL_SCALE = 64, 1.6
@@ -42,7 +42,7 @@ class Census:
     _heads: list[Head] = field(default_factory=list)
     _end_s: float = math.nan
     _frozen: set[Member] = field(default_factory=set)
-    _company: set[tuple[int, bool]] = field(default_factory=set)
+    _scenes: Scenes = field(default_factory=Scenes)
 
     def is_alive(self, key: int) -> bool:
         """False for a poster or a photograph, as far as the stretches so far can tell."""
@@ -67,7 +67,7 @@ class Census:
         known = self._heads if times_s[0] == self._end_s else []
         runs = trace_heads(small, times_s, known, self._surveys)
         given = self._roster.assign(runs, small, times_s)
-        self._heads = [member.head for member in given if member.last_s == times_s[-1]]
+        self._heads = [run.heads[-1] for run in runs if run.frames[-1] == len(small) - 1]
         self._end_s = times_s[-1]
         if not (given or self.turn_deg):
             self.turn_deg = upright_turn_deg(small[len(small) // 2])
@@ -78,7 +78,7 @@ class Census:
             for member, own in given.items()
         }
         self._frozen = {member for member, own in people.items() if own.states[-1] == State.FROZEN}
-        self._find_scenes(people, small)
+        self._scenes.update(people, small)
         found = {}
         for member, person in people.items():
             for run in given[member]:
@@ -111,44 +111,6 @@ class Census:
         opening = min(firsts.values()) + OPENING_SHARE * len(people[min(firsts)].times_s)
         early = (key for key, first in firsts.items() if first <= opening)
         return max(early, key=lambda key: float(sides(people[key].usual_box)))
-
-    def _find_scenes(self, people: dict[Member, Person], frames: list[np.ndarray]) -> None:
-        """A scene stays put for as long as the same people are there, and the face is inside it."""
-        company = {(member.key, member.is_alive) for member in people}
-        is_changed, self._company = not company <= self._company, company
-        size_px = np.array(frames[0].shape[1::-1])
-        counts = sum(person.is_seen.astype(int) for person in people.values())
-        tiles: dict[int, dict[Member, np.ndarray | None]] = {}
-        for member, person in people.items():
-            box, scene = person.usual_box, member.scene
-            if (
-                scene is not None
-                and not is_changed
-                and overlaps(box, scene, of_smaller=True) > IN_SCENE
-            ):
-                continue
-            # The fullest frame, and of those a middle one, away from any fade.
-            fullness = counts * person.is_seen
-            fullest = np.flatnonzero(fullness == fullness.max())
-            frame = int(fullest[len(fullest) // 2])
-            there = {other: own.boxes[frame] for other, own in people.items() if own.is_seen[frame]}
-            rivals = [
-                o
-                for o in there
-                if o is not member and sides(there[o]) > BYSTANDER_SIZE * sides(box)
-            ]
-            if not rivals:
-                # Whoever has had a tile keeps it while the others are away.
-                if scene is not None and overlaps(box, scene, of_smaller=True) < IN_SCENE:
-                    member.scene = None
-                continue
-            if frame not in tiles:
-                found = find_tiles(frames[frame], np.array(list(there.values())))
-                tiles[frame] = dict(zip(there, found, strict=True))
-            if (tile := tiles[frame][member]) is not None:
-                member.scene = tile
-            elif any(rival.is_alive for rival in rivals):
-                member.scene = surroundings(box, size_px)
 
 
 def within(people: dict[int, Person], box: np.ndarray | None) -> dict[int, Person]:

@@ -25,6 +25,7 @@ STEEP_DEG, MAX_TILT_DEG = 45, 65
 # Where a face at a webcam is: its centre in shares of the frame, and its side in the shorter one's.
 WEBCAM_PLACES = list(product((0.4, 0.5, 0.6), (0.4, 0.55), (0.33, 0.5)))
 SURE, LIKELY = 0.95, 0.6  # the probabilities of a new head, and of one that is followed
+STILL_SURE, MAX_DOUBTFUL_LOOKS = 0.9, 50
 SETTLED_CHANGE = 0.1  # of the head's side
 NEARBY_SCALE, NEARBY_PX = 3, 96
 HELD_SCALE, HELD_PX, HELD_LIKENESS = 1.6, 24, 0.7
@@ -40,6 +41,10 @@ class Head(NamedTuple):
     probability: float
     facing: complex = 0
     """Where the nose is between the eyes and the mouth's corners, in sides of the crop."""
+    last_seen: np.ndarray | None = None
+    """A small picture of the head from when its face was last found."""
+    doubtful_looks: int = 0
+    """How many looks have passed since it was surely a face."""
 
     @property
     def side_px(self) -> float:
@@ -86,7 +91,21 @@ def is_upright(frame: np.ndarray, head: Head) -> bool:
 
 
 def follow(frame: np.ndarray, last: Head) -> Head | None:
-    """The head that is at or near the place of `last`."""
+    """The head that is at or near the place of `last`, even if its face is covered or lowered.
+
+    That holds only for a while, or an empty chair could stand for someone for ever.
+    """
+    if head := _find_near(frame, last):
+        head = seen_in(frame, head)
+    elif _is_unchanged(frame, last):
+        head = last._replace(probability=0)
+    if not head or head.probability > STILL_SURE:
+        return head
+    doubts = last.doubtful_looks + 1
+    return head._replace(doubtful_looks=doubts) if doubts <= MAX_DOUBTFUL_LOOKS else None
+
+
+def _find_near(frame: np.ndarray, last: Head) -> Head | None:
     if head := _settle(frame, last.crop):
         return head
     window = last.crop._replace(edge=last.crop.edge * NEARBY_SCALE)
@@ -96,13 +115,19 @@ def follow(frame: np.ndarray, last: Head) -> Head | None:
     return _settle(frame, min(near, key=last.crop.change_to)) if near else None
 
 
-def is_unchanged(seen: np.ndarray, frame: np.ndarray, head: Head) -> bool:
-    """Whether a head of the frame `seen` is still there, though its face is covered or lowered."""
-    crop = head.crop._replace(edge=head.crop.edge * HELD_SCALE)
-    before, now = (crop.shrunk(own, HELD_PX) for own in (seen, frame))
-    return bool(
-        cv2.matchTemplate(now, before[2:-2, 2:-2], cv2.TM_CCOEFF_NORMED).max() > HELD_LIKENESS
-    )
+def seen_in(frame: np.ndarray, head: Head) -> Head:
+    """The head, with the picture that `follow` compares."""
+    return head._replace(last_seen=_outline(frame, head)[2:-2, 2:-2])
+
+
+def _is_unchanged(frame: np.ndarray, head: Head) -> bool:
+    assert head.last_seen is not None
+    likeness = cv2.matchTemplate(_outline(frame, head), head.last_seen, cv2.TM_CCOEFF_NORMED)
+    return bool(likeness.max() > HELD_LIKENESS)
+
+
+def _outline(frame: np.ndarray, head: Head) -> np.ndarray:
+    return head.crop._replace(edge=head.crop.edge * HELD_SCALE).shrunk(frame, HELD_PX)
 
 
 def upright_turn_deg(frame: np.ndarray) -> int:

@@ -63,22 +63,18 @@ def trace_heads(
     def is_traced(frame: int, head: Head) -> bool:
         return any(_are_one(head, trace[frame]) for trace in traces if frame in trace)
 
-    def walk(numbers: Iterable[int], last: Head, seen: np.ndarray) -> dict[int, Head]:
+    def walk(numbers: Iterable[int], last: Head) -> dict[int, Head]:
         """A miss does not end it, since someone who looks away turns back in the same place."""
         found = {}
         for number in numbers:
             if head := heads.follow(frames[number], last):
-                last, seen = head, frames[number]
-            elif heads.is_unchanged(seen, frames[number], last):
-                head = last._replace(probability=0)
-            if head:
                 if is_traced(number, head):
                     break
-                found[number] = head
+                found[number] = last = head
         return found
 
     for head in known:
-        traces.append(walk(range(len(frames)), head, frames[0]))
+        traces.append(walk(range(len(frames)), head))
     # Whoever is found is traced both ways, so few frames need a search of all their pixels.
     count = int(np.ceil(np.ptp(times_s) / SURVEY_STEP_S)) + 1
     for number in np.unique(np.linspace(0, len(frames) - 1, count).round().astype(int)).tolist():
@@ -89,8 +85,8 @@ def trace_heads(
             new = None if is_traced(number, rough) else heads.confirm(frames[number], rough)
             if new and not is_traced(number, new):
                 later, earlier = range(number + 1, len(frames)), range(number - 1, -1, -1)
-                start = new, frames[number]
-                traces.append({number: new} | walk(later, *start) | walk(earlier, *start))
+                new = heads.seen_in(frames[number], new)
+                traces.append({number: new} | walk(later, new) | walk(earlier, new))
     return [run for trace in traces for run in _split(trace, frames)]
 
 

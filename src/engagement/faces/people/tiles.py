@@ -1,4 +1,4 @@
-"""The part of a shared frame that is one person's own: their tile, or else their surroundings."""
+"""Finding the tiles of a gallery, from the straight edges around each face."""
 
 from itertools import product
 
@@ -13,8 +13,6 @@ BORDER_SCORE, MIN_SIDE_SCORE, MIN_SCORE = 0.9, 0.2, 0.5
 USUAL_SHAPES = np.array([16 / 9, 4 / 3, 3 / 2, 1, 3 / 4, 9 / 16])
 WIDEST_SHAPE = 2.4
 SHAPE_BONUS, SIZE_BONUS, AREA_PENALTY = 0.1, 0.2, 0.05
-# In sides of the face, as a webcam would frame it.
-SURROUNDINGS = np.array([-1.8, -1.2, 1.8, 1.5])
 
 
 def find_tiles(frame: np.ndarray, faces: np.ndarray) -> list[np.ndarray | None]:
@@ -32,14 +30,6 @@ def find_tiles(frame: np.ndarray, faces: np.ndarray) -> list[np.ndarray | None]:
         is_alike = (np.abs(extents(own)[:, None] - favourites) <= 3).all(axis=2)
         tiles.append(own[(scores + SIZE_BONUS * is_alike.mean(axis=1)).argmax()])
     return tiles
-
-
-def surroundings(face: np.ndarray, size_px: np.ndarray) -> np.ndarray:
-    """A box (4,) around a head and shoulders, moved to lie inside a frame of this size."""
-    box = np.tile(centres(face), 2) + SURROUNDINGS * sides(face)
-    extent = np.minimum(extents(box), size_px)
-    start = box[:2].clip(0, size_px - extent)
-    return np.concatenate([start, start + extent])
 
 
 class _Edges:
