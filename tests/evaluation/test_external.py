@@ -17,6 +17,7 @@ from engagement.models.marks import mark_clips, recognise
 from engagement.models.task import Levels
 from engagement.pipeline.commands import evaluate
 from engagement.pipeline.external.classes import merge_classes
+from engagement.pipeline.external.evaluation import _write
 from engagement.store.tables import read_table
 from tests.projects import Project
 
@@ -87,6 +88,7 @@ def test_the_command_gives_scikit_learn_s_scores_for_the_pipeline_s_answers(
     assert "keen as 3" in (tmp_path / "out/report.html").read_text()
     assert (tmp_path / "out/figures/groups-seat.pdf").exists()
     for name in shell.run("git", "ls-files", "--others", "--exclude-standard", "out").text.split():
+        assert "groups-" not in name
         assert rows.subject.iloc[0].encode() not in (tmp_path / name).read_bytes()
 
 
@@ -140,6 +142,21 @@ def test_an_older_model_s_joined_classes_sum_what_predict_gives(
     window = Predictor(model).predict(next(root.glob(f"{first.clip_id}.*"))).iloc[0]
     assert first.label == "low"
     assert first.p_high == pytest.approx(window.p_2 + window.p_3, abs=2e-3)
+
+
+def test_a_second_run_replaces_only_its_own_figures(tmp_path):
+    def write(*figures):
+        names = ["comparison.md", *(f"figures/{name}" for name in figures)]
+        _write(tmp_path, {}, dict.fromkeys(names, b"ours"))
+
+    write("old.pdf", "same.pdf")
+    (tmp_path / "figures/drafts").mkdir()
+    (tmp_path / "figures/mine.pdf").write_text("mine")
+    write("same.pdf")
+    with pytest.raises(UserError, match=r"mine\.pdf exists"):
+        write("mine.pdf")
+    assert {f.name for f in (tmp_path / "figures").iterdir()} == {"drafts", "mine.pdf", "same.pdf"}
+    assert (tmp_path / "figures/mine.pdf").read_text() == "mine"
 
 
 def test_joining_levels_that_are_not_neighbours_leaves_no_order():

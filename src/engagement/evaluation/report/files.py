@@ -57,6 +57,11 @@ def report_files(targets: list[Results]) -> dict[str, bytes]:
     return files
 
 
+def may_name_people(file: str) -> bool:
+    """For one of `report_files`. A group's values can be names, and the key repeats them."""
+    return file.endswith(".html") or file.startswith((f"{FIGURES}/groups-", f"{FIGURES}/key"))
+
+
 def _file_words(names: Iterable[str]) -> dict[str, str]:
     """For each name, an ending that is safe in a file's name, and unlike the others in any case."""
     words: dict[str, str] = {}

@@ -2,6 +2,7 @@
 
 import json
 import warnings
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,7 @@ from engagement.datasets.names import printable, some
 from engagement.datasets.settings import DatasetSettings
 from engagement.datasets.sources.clips import clips_of
 from engagement.evaluation.metrics import describe_model, score_answered, score_split
-from engagement.evaluation.report.files import FIGURES, report_files
+from engagement.evaluation.report.files import FIGURES, may_name_people, report_files
 from engagement.evaluation.report.results import External, ModelResults, Results
 from engagement.evaluation.report.shortcuts import folds_within
 from engagement.evaluation.testing import predict_tests
@@ -30,7 +31,7 @@ from engagement.pipeline.stages.provenance import running_device, running_versio
 from engagement.recordings.files import may_replace, prepare_folder
 from engagement.runtime.devices import devices
 from engagement.runtime.errors import UserError
-from engagement.runtime.files import keep_from_git, replace_folder, write_atomically, write_json
+from engagement.runtime.files import keep_from_git, write_atomically, write_json
 from engagement.runtime.settings import validate
 from engagement.store.tables import as_csv
 from engagement.training.examples import Reader
@@ -272,20 +273,37 @@ def _check_output(request: Request) -> None:
         )
     is_ours = (out / METRICS).is_file() and may_replace(out / METRICS, json.dumps(SEEN))
     if not is_ours and (taken := [name for name in OUTPUTS if (out / name).exists()]):
-        raise UserError(
-            f"{out / taken[0]} exists, and is not an earlier output of this command. Choose "
-            "another folder."
-        )
+        raise _not_ours(out / taken[0])
     prepare_folder(out)
+
+
+def _clear_figures(out: Path, wanted: list[str]) -> None:
+    """Remove the figures that the earlier metrics list. No other file may be in the way."""
+    earlier = []
+    with suppress(FileNotFoundError, ValueError):
+        earlier = json.loads((out / METRICS).read_bytes()).get(FIGURES, [])
+    prepare_folder(folder := out / FIGURES)
+    for name in wanted:
+        if name not in earlier and (folder / name).exists():
+            raise _not_ours(folder / name)
+    for file in list(folder.iterdir()):
+        if file.name in earlier:
+            file.unlink()
+
+
+def _not_ours(path: Path) -> UserError:
+    return UserError(
+        f"{path} exists, and is not an earlier output of this command. Choose another folder."
+    )
 
 
 def _write(out: Path, metrics: dict[str, Any], files: dict[str, bytes]) -> None:
     """Only this command's own files are replaced, since the folder may hold the user's too."""
-    for name in (PREDICTIONS, PAGE):
-        keep_from_git(out / name)
+    metrics[FIGURES] = [Path(name).name for name in files if name.startswith(f"{FIGURES}/")]
+    _clear_figures(out, metrics[FIGURES])
     write_json(out / METRICS, metrics)
-    with replace_folder(out / FIGURES) as figures:
-        for name, content in files.items():
-            is_figure = name.startswith(f"{FIGURES}/")
-            write_atomically(figures / Path(name).name if is_figure else out / name, content)
+    for name, content in files.items():
+        if name == PREDICTIONS or may_name_people(name):
+            keep_from_git(out / name)
+        write_atomically(out / name, content)
     print(f"\n{files['comparison.md'].decode()}\nThe report is {out.absolute() / PAGE}")
