@@ -3,7 +3,7 @@
 import json
 import textwrap
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +11,12 @@ from ruamel.yaml import YAML, YAMLError
 
 from engagement.pipeline import paths
 from engagement.pipeline.lock import LOCK
-from engagement.pipeline.params import PARAMS
+from engagement.pipeline.params import PARAMS, Params
 from engagement.pipeline.project.dvc import open_repo
+from engagement.pipeline.project.status import read_status
 from engagement.pipeline.project.tables import WIDTH, print_table
 from engagement.pipeline.record import read_record
+from engagement.pipeline.stages.code import check_project
 from engagement.runtime.errors import UserError
 
 WORKSPACE = "workspace"
@@ -34,6 +36,13 @@ SCORE_COLUMNS = {
     "Mean's\nMAE": ("test", "mean_baseline_mae"),
 }
 MOST_DIFFERENCES = 4
+STALE = "out of date"
+# The first of these to differ is named, since new clips change all three.
+DATA_NOTES = {
+    paths.VIDEOS: "other clips",
+    paths.LABELS: "other labels",
+    paths.FOLDS: "other splits",
+}
 
 
 @dataclass(frozen=True)
@@ -45,6 +54,19 @@ class Scored:
     metrics: dict[str, Any]
     settings: dict[str, Any]
     """By dotted key: the params that dvc.lock records for it, which are those that it ran with."""
+    data: dict[Path, str]
+    """The hash that dvc.lock records for each file that it was trained on."""
+    is_stale: bool = False
+
+    def repeats(self, other: "Scored") -> bool:
+        same = (self.metrics, self.settings) == (other.metrics, other.settings)
+        return same and not (self.is_stale or self.other_data(other))
+
+    def other_data(self, other: "Scored") -> list[str]:
+        """The note for data that differs, if any does."""
+        known = self.data.keys() & other.data.keys()
+        changed = {file for file in known if self.data[file] != other.data[file]}
+        return [note for file, note in DATA_NOTES.items() if file in changed][:1]
 
     @property
     def columns(self) -> dict[str, tuple[str, str]]:
@@ -64,10 +86,14 @@ def compare(revisions: list[str], *, branches: bool = False, experiments: bool =
         found = [scored for name in names for scored in _read_revision(repo, name)]
     if not found:
         raise UserError(f"{paths.METRICS} has no scores yet. Run `dvc repro` first.")
+    params = Params()
+    status = read_status(params, check_project(params))
     by_model: dict[str, list[Scored]] = {}
     for scored in found:
+        if scored.revision == WORKSPACE:
+            scored = replace(scored, is_stale=status.is_stale(f"evaluate@{scored.model}"))
         earlier = by_model.setdefault(scored.model, [])
-        if not any((e.metrics, e.settings) == (scored.metrics, scored.settings) for e in earlier):
+        if not any(map(scored.repeats, earlier)):
             earlier.append(scored)
 
     shown = [scored for own in by_model.values() for scored in own]
@@ -88,7 +114,16 @@ def compare(revisions: list[str], *, branches: bool = False, experiments: bool =
     legend = "F1 is macro-F1. " * any(scored.columns is CLASS_COLUMNS for scored in shown)
     legend += "Choose between settings by the validation scores; the report has the intervals."
     if len(shown) < len(found):
-        legend += " A model is listed again only where its scores or params differ."
+        legend += " A model is listed again only where its scores, params or data differ."
+    if any(scored.other_data(by_model[scored.model][0]) for scored in shown):
+        legend += (
+            " Scores on other clips, labels or splits cannot be compared with the first row's."
+        )
+    if any(scored.is_stale for scored in shown):
+        legend += (
+            f" Scores that are {STALE} may not match the present data, params and code; "
+            "`dvc repro` renews them."
+        )
     print(textwrap.fill(legend, WIDTH))
 
 
@@ -117,7 +152,9 @@ def _read_revision(repo: Any, revision: str) -> Iterator[Scored]:
         stages = (yaml.load(read(LOCK) or b"") or {}).get("stages", {})
         for model in (yaml.load(read(PARAMS) or b"") or {}).get("models", {}):
             if metrics := read(paths.METRICS / f"{model}.json"):
-                yield Scored(model, revision, json.loads(metrics), _settings(stages, model))
+                deps = stages.get(f"train@{model}", {}).get("deps", [])
+                data = {Path(dep["path"]): dep.get("md5") for dep in deps}
+                yield Scored(model, revision, json.loads(metrics), _settings(stages, model), data)
     except (YAMLError, ValueError) as error:
         raise UserError(
             f"In {revision}, {PARAMS}, {LOCK} or a file of {paths.METRICS} cannot be read: "
@@ -133,6 +170,7 @@ def _settings(stages: dict[str, Any], model: str) -> dict[str, Any]:
     streams = [f"features@{stream}" for stream in own.get(f"models.{model}.streams", [])]
     for stage in ("index", "augment", *streams):
         own |= of(stage)
+    own.pop("dataset.groups", None)  # it changes no score
     return {key.removeprefix(f"models.{model}."): value for key, value in own.items()}
 
 
@@ -152,12 +190,13 @@ def _differences(scored: Scored, first: Scored) -> list[str]:
     ]
     if len(lines) > MOST_DIFFERENCES:
         lines[MOST_DIFFERENCES:] = [f"and {len(lines) - MOST_DIFFERENCES} more"]
-    return lines or ["the same params"] * (scored is not first)
+    return scored.other_data(first) + lines or ["the same params"] * (scored is not first)
 
 
 def _cautions(scored: Scored) -> list[str]:
     metrics = scored.metrics
     cautions = {
+        STALE: scored.is_stale,
         "synthetic data": metrics.get("synthetic"),
         f"subset of {metrics.get('subset')}": metrics.get("subset"),
         "people not kept apart": metrics.get("people_kept_apart") is False,
