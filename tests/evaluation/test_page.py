@@ -3,6 +3,7 @@
 import html
 import io
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -14,6 +15,8 @@ from sklearn.metrics import f1_score
 
 from engagement.datasets.lettering import Lettering
 from engagement.evaluation.report.files import report_files
+from engagement.evaluation.report.methods import describe_methods
+from engagement.evaluation.report.results import External
 from engagement.evaluation.report.table import as_latex, as_markdown, comparison_tables
 from tests.datasets.support import index, write_dataset
 from tests.evaluation.generated import results_of
@@ -57,6 +60,19 @@ def test_each_group_has_its_own_scores_sizes_and_coverage(tmp_path):
         )
         assert score.value == pytest.approx(f1_score(own.label, own.predicted, average="macro"))
         assert score.interval[0] < score.value < score.interval[1]
+
+
+def test_a_partial_run_says_what_it_lacks(tmp_path):
+    results = results_of(dataset(tmp_path, subset=6), {"model": sometimes_wrong})
+    assert "A subset of the dataset gave 48 clips of 6 people" in describe_methods(results)
+    assert "INCOMPLETE" not in results.caption
+    assert "INCOMPLETE: this report lacks slow" in replace(results, lacking=["slow"]).caption
+
+    results.models["model"].metrics["subset"] = 6
+    whole = results.audit.model_copy(update={"subset": None})
+    elsewhere = replace(results, audit=whole, external=External("", [], "cpu", {}, []))
+    assert "SUBSET MODEL" in elsewhere.caption
+    assert "SUBSET MODEL" in describe_methods(elsewhere)
 
 
 def test_a_collapsed_model_is_marked_in_its_row(tmp_path):

@@ -51,6 +51,7 @@ class TrainedOn(BaseModel, frozen=True):
     subjects: int
     training: dict[str, Any]
     # Release 0.2.0 recorded none of the rest.
+    subset: int | None = None  # dataset.subset, if it left anyone out
     copies: int | None = None  # augmented ones, in any fold
     versions: dict[str, str] = {}
     device: str | None = None

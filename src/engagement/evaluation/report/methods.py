@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from engagement.evaluation.report.comparison import RESAMPLES
-from engagement.evaluation.report.results import SYNTHETIC, Results
+from engagement.evaluation.report.results import SUBSET, SYNTHETIC, Results
 from engagement.evaluation.report.shortcuts import MAX_P_VALUE, SHUFFLES
 
 LOSSES = {
@@ -63,8 +63,11 @@ def _data(results: Results) -> list[str]:
         scores = clips.label.astype(float)
         scale = f"a continuous score from {scores.min():g} to {scores.max():g}"
     source = "The official DAiSEE release" if audit.official_daisee else "The dataset"
+    if audit.subset:
+        source = "A subset of the dataset"
     left_out = [f"{count:,} {reason}" for reason, count in audit.left_out_counts().items() if count]
     sentences = [results.warning if results.external else SYNTHETIC * audit.synthetic]
+    sentences.append(SUBSET * bool(audit.subset))
     sentences.append(f"{source} gave {_size(clips)}, labelled with {scale}.")
     if left_out:
         sentences.append(f"Further clips were left out: {_listed(left_out)}.")

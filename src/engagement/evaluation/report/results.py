@@ -1,5 +1,6 @@
 """All that a report says of the models of one target."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -14,6 +15,7 @@ from engagement.evaluation.report.groups import Group, divide
 from engagement.evaluation.report.shortcuts import Shortcuts, check_shortcuts
 
 SUBSET = "SUBSET ONLY: these scores are of a part of the dataset."
+SUBSET_MODEL = "SUBSET MODEL: the model was trained on a part of its own dataset."
 SYNTHETIC = "SYNTHETIC DATA: these scores say nothing about real people."
 NO_SUBJECTS = (
     "SCORES MAY BE TOO HIGH: the dataset does not say who is in each clip, so one person can be in "
@@ -72,6 +74,7 @@ class Results:
     traits: pd.DataFrame  # as in `Index`
     face_rates: dict[str, pd.Series]  # by stream, and then by clip ID
     external: External | None = None
+    lacking: Sequence[str] = ()  # the project's models that the report leaves out
 
     @property
     def tests(self) -> pd.DataFrame:
@@ -127,6 +130,8 @@ class Results:
         people = NO_SUBJECTS * (not self.audit.has_subjects)
         doubt = self.external.warning if self.external else people
         subset = SUBSET * bool(self.audit.subset)
+        if self.external and any(own.metrics.get("subset") for own in models):
+            subset = SUBSET_MODEL
         return " ".join(filter(None, [SYNTHETIC * is_synthetic, subset, doubt]))
 
     @property
@@ -154,6 +159,8 @@ class Results:
             run += " The majority class is that of these clips." * bool(self.classes)
         sentences = [
             self.warning,
+            f"INCOMPLETE: this report lacks {', '.join(self.lacking)} (unfinished or out of date)."
+            * bool(self.lacking),
             f"Scores on {rows.clip_id.nunique():,} test clips{people * (subjects != [''])}{run}",
             self.why_no_intervals or "Brackets hold 95% intervals, by resampling people.",
         ]

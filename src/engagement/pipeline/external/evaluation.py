@@ -104,6 +104,7 @@ def evaluate_on_dataset(request: Request) -> dict[str, Any]:
     metrics = describe_model(model) | {
         "synthetic": model.trained_on.synthetic or index.audit.synthetic,
         SEEN: overlap,
+        **({"subset": model.trained_on.subset} if model.trained_on.subset else {}),
         "clips_of_seen_people": None if overlap is None else familiar,
         "clips": len(tests),
         "clips_left_out": len(index.audit.left_out) + len(index.labels) - len(tests),

@@ -7,11 +7,8 @@ from engagement.pipeline.params import Params
 from engagement.pipeline.project.dvc import repro
 from engagement.pipeline.project.status import read_status
 from engagement.pipeline.stages.code import check_project
-from engagement.pipeline.stages.report import write_report
+from engagement.pipeline.stages.report import INTERIM, remove_interim, write_report
 from engagement.runtime.errors import UserError
-
-# Apart from the `report` stage's folder, which a `dvc repro` in another terminal may be writing.
-INTERIM = paths.REPORT.with_name("interim")
 
 
 def report_finished(incomplete: Path = INTERIM) -> None:
@@ -20,10 +17,12 @@ def report_finished(incomplete: Path = INTERIM) -> None:
     checked = check_project(params)
     status = read_status(params, checked)
     if not (stale := status.causes("report")):
+        remove_interim()
         print(f"The full report is up to date: {paths.REPORT.absolute() / 'report.html'}")
         return
     if stale.keys() <= {"coverage", "report"}:
         repro("--single-item", "code", "coverage", "report")
+        remove_interim()  # DVC may have restored the report without running its stage
         return
     finished = [name for name in checked.models if not status.is_stale(f"evaluate@{name}")]
     if not finished:
@@ -31,6 +30,9 @@ def report_finished(incomplete: Path = INTERIM) -> None:
             "No model is scored with the present data, params and code. Run `dvc repro`, or "
             f"`dvc repro evaluate@{next(iter(checked.models))}` for the first model alone."
         )
-    write_report(finished, incomplete)
-    if others := [name for name in checked.models if name not in finished]:
+    others = [name for name in checked.models if name not in finished]
+    write_report(finished, incomplete, others)
+    if incomplete != INTERIM:
+        remove_interim()
+    if others:
         print(f"Left out, as unfinished or out of date: {', '.join(others)}")

@@ -8,7 +8,7 @@ from typing import Any
 from engagement.models.marks import mark_clips
 from engagement.models.saved import Member
 from engagement.pipeline import paths
-from engagement.pipeline.outputs import read_videos
+from engagement.pipeline.outputs import read_facts, read_videos
 from engagement.runtime.devices import describe_devices, devices
 from engagement.store.cache import as_text
 from engagement.store.shards import open_hdf5, read_description
@@ -24,6 +24,7 @@ def provenance(folds: list[Fold], streams: Iterable[str], members: list[Member])
     videos = read_videos()
     used = videos[videos.clip_id.isin({clip.clip_id for clip in clips})]
     return {
+        "subset": read_facts().subset,
         "copies": sum(bool(clip.copy) for clip in clips),
         "versions": running_versions(),
         "device": running_device(),

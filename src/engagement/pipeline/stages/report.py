@@ -1,6 +1,9 @@
 """The stages that report how often a face was found, and compare the models."""
 
 import json
+import shutil
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +18,9 @@ from engagement.pipeline.params import Params
 from engagement.runtime.files import replace_folder, write_atomically
 from engagement.store.shards import ClipStore, read_description
 from engagement.store.tables import read_table, write_table
+
+# Apart from the `report` stage's folder, which a `dvc repro` in another terminal may be writing.
+INTERIM = paths.REPORT.with_name("interim")
 
 
 def coverage(params: Params) -> None:
@@ -34,13 +40,19 @@ def coverage(params: Params) -> None:
 
 def report(params: Params) -> None:
     write_report(list(params.read("models", dict)), paths.REPORT)
+    remove_interim()
 
 
-def write_report(models: list[str], out: Path) -> None:
+def remove_interim() -> None:
+    """Once there is a newer report, it would only go stale."""
+    shutil.rmtree(INTERIM, ignore_errors=True)
+
+
+def write_report(models: list[str], out: Path, lacking: Sequence[str] = ()) -> None:
     """A page, tables and figures for each target. Only these models' streams need be built."""
     from engagement.evaluation.report.files import endings, report_files  # matplotlib loads slowly
 
-    targets = read_results(models)
+    targets = [replace(results, lacking=lacking) for results in read_results(models)]
     files = report_files(targets)
     with replace_folder(out) as folder:
         for name, content in files.items():
