@@ -11,6 +11,7 @@ import pytest
 from sklearn import metrics
 
 from engagement import Predictor, UserError
+from engagement.cli.evaluate import evaluate as evaluate_command
 from engagement.evaluation.report import files
 from engagement.evaluation.report.figures import Figures
 from engagement.models.marks import mark_clips, recognise
@@ -105,6 +106,8 @@ def test_training_clips_are_noticed_though_the_model_names_none(built, clips, ot
     assert (found["clips"], found["clips_seen_in_training"], found["clips_left_out"]) == (8, 4, 4)
     with pytest.raises(UserError, match=r"trained on all 2 clips.*--include-seen"):
         evaluate(*arguments, split="validation")
+    with pytest.raises(UserError, match="has no spare split"):
+        evaluate(*arguments, split="spare")
     with pytest.warns(UserWarning, match="TOO HIGH: the model was trained on 4 of the clips"):
         assert evaluate(*arguments, include_seen=True)["clips"] == 12
     assert "was trained on 4 of" in (tmp_path / "out/comparison.tex").read_text()
@@ -173,12 +176,14 @@ def test_mistakes_are_explained_and_nothing_of_the_user_s_is_overwritten(
     (tmp_path / "mine/metrics.json").write_text("{}")
     (tmp_path / "empty.yaml").write_text("groups: []")
     mapped = {"labels": {"bored": 0, "keen": 3}}
+    with pytest.raises(UserError, match="takes one --model"):
+        evaluate_command(root, [tmp_path / "a", tmp_path / "b"], tmp_path / "out")
     for options, message in (
         ({}, "labels bored, keen, but the model's classes are 0, 1, 2, 3"),
         ({"labels": {"bord": 0}}, "--map names bord"),
         ({"labels": {"bored": 7}}, "--map leads to 7"),
         ({"merge": dict.fromkeys(np.arange(4), "all")}, "two or more classes"),
-        (mapped | {"split": "train"}, "has no train split"),
+        (mapped | {"split": "test"}, "has no splits"),
         ({"groups": ["age"]}, "no label table has such a column"),
         ({"settings": tmp_path / "empty.yaml"}, "has no `dataset` section"),
         ({"out": root / "out"}, "inside the dataset"),

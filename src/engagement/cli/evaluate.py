@@ -12,7 +12,7 @@ from engagement.runtime.errors import UserError
 @app.command()
 def evaluate(
     root: Annotated[Path, Argument(metavar="ROOT", help="The labelled dataset's folder.")],
-    model: Annotated[Path, Option(help="A model's folder.")],
+    models: Annotated[list[Path], Option("--model", help="One model's folder.")],
     out: Annotated[Path, Option(help="The folder for the metrics, predictions and report.")],
     labels: Annotated[
         list[str] | None,
@@ -49,11 +49,13 @@ def evaluate(
     from engagement.pipeline import commands
     from engagement.runtime.devices import set_up_torch
 
+    if len(models) > 1:
+        raise UserError("evaluate takes one --model. Run it once for each, with its own --out.")
     mapped, merged = _pairs("--map", labels), _pairs("--merge", merge)
     set_up_torch()
     commands.evaluate(
         root,
-        model,
+        models[0],
         out,
         settings=settings,
         labels=mapped,

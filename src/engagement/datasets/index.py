@@ -54,6 +54,7 @@ class Index:
     traits: pd.DataFrame  # clip_id, each of TRAITS or NaN, group_<column>...
     targets: dict[str, Scale]  # the default one is first
     audit: Audit
+    given_splits: dict[str, str]  # by clip ID, for the clips that the dataset puts in a split
 
     @property
     def classes(self) -> list[str]:
@@ -207,4 +208,5 @@ def index_dataset(
         traits=traits.join(grouped, on="clip_id"),
         targets={name: target.scale for name, target in targets.items()},
         audit=audit,
+        given_splits={name: clip.split for name, clip in clips.items() if clip.split},
     )

@@ -81,6 +81,7 @@ def evaluate_on_dataset(request: Request) -> dict[str, Any]:
     used = [name for name in index.classes if index.audit.by_class[name] or name in kept]
     mapping = map_labels(used, kept, renamed)
     clips = index.videos.merge(index.labels[["clip_id", "subject", "label"]]).merge(index.folds)
+    clips["split"] = [index.given_splits.get(clip, "") for clip in clips.clip_id]
     clips, overlap = _without_seen(clips, model, request)
     if task.classes:
         clips["label"] = clips.label.map(mapping)
@@ -187,10 +188,12 @@ def _without_seen(
         familiar=~found.seen & (found.known_source | clips.subject.isin(known_people)),
     )
     if request.split:
-        if request.split not in set(clips.split):
+        if not (given := sorted(set(clips.split) - {""})):
+            raise UserError(f"{request.root} has no splits. Leave --split out to score every clip.")
+        if request.split not in given:
             raise UserError(
                 f"{request.root} has no {request.split} split. Choose from "
-                f"{some(sorted(set(clips.split)))}, or leave --split out."
+                f"{some(given)}, or leave --split out."
             )
         clips = clips[clips.split == request.split]
     if clips.seen.all() and not request.include_seen:
