@@ -89,6 +89,13 @@ def test_a_collapsed_model_is_marked_in_its_row(tmp_path):
         "once (collapsed in 1 of 3 fits)",
         "nearly (nearly collapsed: one answer for 96% of clips)",
     ]
+    scores = dataset(tmp_path / "scores", range(40), continuous=True)
+    answers = {
+        "timid": lambda tests: 20 + tests.label.astype(float) / 10,
+        "flat": lambda tests: 20 + tests.fold + tests.label.astype(float) / 1e4,
+    }
+    models = results_of(scores, answers).models.values()
+    assert [model.collapse for model in models] == ["", "collapsed: one answer"]
 
 
 @pytest.mark.parametrize("is_score", [False, True])

@@ -27,6 +27,8 @@ PERSON_BASELINE = (
 )
 # A model counts as collapsed from this share of one answer, if the labels are not as one-sided.
 NEARLY_ALL = 0.95
+# Scores count as one answer if they spread less than this share of the labels' spread.
+LEAST_SPREAD = 0.01
 
 
 @dataclass(frozen=True)
@@ -40,8 +42,13 @@ class ModelResults:
     @cached_property
     def collapse(self) -> str:
         """In words, how the model gives the same answer whatever it is shown; or else empty."""
-        fits = self.tests.groupby(["fold", "seed"])[["label", "predicted"]].nunique()
-        constant = fits.predicted[fits.label > 1] == 1
+        pairs, fits = self.tests[["label", "predicted"]], [self.tests.fold, self.tests.seed]
+        distinct = pairs.groupby(fits).nunique()
+        constant = distinct.predicted == 1
+        if "concordance" in self.metrics["test"]:
+            spread = pairs.astype(float).groupby(fits).std()
+            constant = spread.predicted < LEAST_SPREAD * spread.label
+        constant = constant[distinct.label > 1]
         if constant.any():
             some = f"collapsed in {constant.sum()} of {len(constant)} fits"
             return "collapsed: one answer" if constant.all() else some
