@@ -6,6 +6,7 @@ import re
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from fontTools.fontBuilder import FontBuilder
 from fontTools.pens.ttGlyphPen import TTGlyphPen
@@ -107,7 +108,13 @@ def test_nothing_is_clipped_on_a_desktop_or_a_phone(tmp_path, open_page, monkeyp
         else {"label_order": LEVELS}
     )
     found = dataset(tmp_path / "clips", **settings)
-    files = report_files([results_of(found, {LONG: sometimes_wrong}, np.linspace(0, 1, 96))])
+    results = results_of(found, {LONG: sometimes_wrong}, np.linspace(0, 1, 96))
+    model = results.models[LONG]
+    model.description["trained_on"]["training"] |= {"penalties": [1e6], "select_by": "auc"}
+    model.description["members"] = [{"chosen": {"penalty": 1e6}}] * 3
+    curves = {"train_loss": [1.791758], "validation_loss": 1.791759, "validation_auc": 0.77}
+    results.models[LONG] = replace(model, curves=pd.DataFrame(curves))
+    files = report_files([results])
     kinds = [f"predictions-{LONG[:50]}"] if is_score else ["calibration", f"confusion-{LONG[:50]}"]
     for kind in ["comparison", "subjects", "groups-glasses", *kinds]:
         assert files[f"figures/{kind}.pdf"].startswith(b"%PDF")
@@ -116,6 +123,9 @@ def test_nothing_is_clipped_on_a_desktop_or_a_phone(tmp_path, open_page, monkeyp
         assert ink[1:-1, 1:-1].sum() == ink.sum()
     page = files["report.html"].decode().replace("<details>", "<details open>")
     assert ("#1 is <bdi>集中</bdi>" in page) == (">#1</text>" in page) == (not is_score)
+    assert (">AUC</text>" in page) == (not is_score)
+    assert ">(56 test clips)</text>" in page
+    assert "+1.7917" not in page
 
     widths = 1200, 970, 700, 360
     frames = "".join(

@@ -16,6 +16,7 @@ from matplotlib.ticker import MaxNLocator, NullLocator
 
 from engagement.datasets.lettering import Lettering
 from engagement.evaluation.report.comparison import Estimate
+from engagement.evaluation.report.methods import CRITERIA, counted
 from engagement.evaluation.report.results import ModelResults, Results
 from engagement.evaluation.report.table import SCORES, comparison_rows
 
@@ -32,8 +33,10 @@ STYLE = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.axisbelow": True,
+    "axes.formatter.useoffset": False,
     "grid.color": "#dde2e9",
     "legend.frameon": False,
+    "legend.title_fontsize": 7,
     "lines.markersize": 4,
     "text.parse_math": False,  # a name is text, even with a $ in it
     "pdf.fonttype": 42,  # publishers refuse matplotlib's default, Type 3
@@ -131,8 +134,10 @@ def _look(number: int) -> tuple[str, str]:
     return COLOURS[number % len(COLOURS)], MARKERS[number % len(MARKERS)]
 
 
-def _legend_below(axes: Axes, handles: list[Line2D], labels: Sequence[str]) -> None:
-    axes.legend(handles, labels, loc="upper center", bbox_to_anchor=(0.5, 0), borderaxespad=3.8)
+def _legend_below(axes: Axes, handles: list[Line2D], labels: Sequence[str], note: str = "") -> None:
+    axes.legend(
+        handles, labels, title=note, loc="upper center", bbox_to_anchor=(0.5, 0), borderaxespad=3.8
+    )
 
 
 @dataclass(frozen=True)
@@ -187,7 +192,10 @@ class _Painter:
     def groups(self, column: str) -> Figure:
         groups = [group for group in self.results.groups[column] if group.comparison]
         models, score = list(self.results.models), self.results.main_scores[1]
-        labels = [f"{self.letter(group.name, 20)}\n(n = {group.test_clips:,})" for group in groups]
+        labels = [
+            f"{self.letter(group.name, 20)}\n({counted(group.test_clips, 'test clip')})"
+            for group in groups
+        ]
         has_intervals = any(g.comparison and not g.comparison.why_no_intervals for g in groups)
         title = self.title(score) if has_intervals else SCORES[score]
         figure, axes, places = _strips(labels, title, 0.7 * len(models))
@@ -217,7 +225,11 @@ class _Painter:
             handles.append(Line2D([], [], color=colour, marker=marker))
         axes.set(xlim=(0, 1.04), ylim=(-0.04, 1.04), xlabel="Confidence", ylabel="Accuracy")
         axes.grid()
-        _legend_below(axes, handles, [self.letter(name, 30) for name in self.results.models])
+        note = (
+            "A marker's area grows with its share of the clips.\n"
+            f"Lines join only the bins of {STEADY_CLIPS} clips or more."
+        )
+        _legend_below(axes, handles, [self.letter(name, 30) for name in self.results.models], note)
         return figure
 
     def confusion(self, name: str) -> Figure:
@@ -265,10 +277,9 @@ class _Painter:
         return figure
 
     def curves(self, name: str, model: ModelResults) -> Figure:
-        curves, penalties = (
-            model.curves,
-            model.description["trained_on"]["training"].get("penalties"),
-        )
+        curves, training = model.curves, model.description["trained_on"]["training"]
+        penalties, fits = training.get("penalties"), len(model.description["members"])
+        criterion = training["select_by"] if self.results.classes else "loss"
         step = "penalty" if penalties else "epoch"
         steps = penalties or curves.epoch
         figure = Figure((2.5, 2.2 if self.results.classes else 1.4))
@@ -281,9 +292,12 @@ class _Painter:
         handles += panels[0].plot(steps, curves.validation_loss, color=BLUE, marker=marker, ms=3)
         panels[0].set(ylabel="Loss", title=self.letter(name, 28))
         if self.results.classes:
-            panels[1].plot(steps, curves.validation_accuracy, color=BLUE, marker=marker, ms=3)
+            score = "accuracy" if criterion == "loss" else criterion
+            panels[1].plot(steps, curves[f"validation_{score}"], color=BLUE, marker=marker, ms=3)
             low, high = panels[1].get_ylim()
-            panels[1].set(ylabel="Accuracy", ylim=(max(low, -0.02), min(high, 1.02)))
+            panels[1].set(
+                ylabel=(CRITERIA | SCORES)[score], ylim=(max(low, -0.02), min(high, 1.02))
+            )
         for axes in panels:
             axes.grid(axis="y")
             axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 2.5, 5, 10]))
@@ -302,9 +316,15 @@ class _Painter:
             last.xaxis.set_major_locator(
                 MaxNLocator(5, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10])
             )
+        note = f"Validation {CRITERIA.get(criterion, criterion)} chooses the {step}."
+        if fits > 1:
+            note += (
+                f"\nEach of {fits} fits chooses by its own curve;\nthese curves are their means."
+            )
         last.legend(
             [*handles, line],
             ["Training", "Validation", "Chosen"],
+            title=note,
             loc="upper center",
             bbox_to_anchor=(0.42, 0),
             borderaxespad=3.8,

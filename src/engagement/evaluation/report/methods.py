@@ -40,15 +40,13 @@ def _listed(items: Iterable[Any], last: str = "and") -> str:
     return f"{', '.join(first)} {last} {final}" if first else final
 
 
-def _counted(count: int, noun: str, plural: str = "") -> str:
+def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or f'{noun}s'}"
 
 
 def _size(clips: pd.DataFrame) -> str:
     people = len(set(clips.subject) - {""})
-    return _counted(len(clips), "clip") + f" of {_counted(people, 'person', 'people')}" * bool(
-        people
-    )
+    return counted(len(clips), "clip") + f" of {counted(people, 'person', 'people')}" * bool(people)
 
 
 def _data(results: Results) -> list[str]:
@@ -119,7 +117,7 @@ def _value(value: Any) -> str:
 
 
 def _stream(name: str, stream: Mapping[str, Any]) -> str:
-    encoder, steps = stream["encoder"], [f"took {_counted(stream['frames'], 'frame')} of each clip"]
+    encoder, steps = stream["encoder"], [f"took {counted(stream['frames'], 'frame')} of each clip"]
     if stream["detector"]:
         steps.append(f"followed the face with the detector {_options(stream['detector'])}")
     pictures = "crops" if stream["detector"] else "whole frames"
@@ -158,7 +156,7 @@ def _descent(training: Mapping[str, Any]) -> str:
     used = [
         text.format(training[key]) for key, text in phrases.items() if text and training.get(key)
     ]
-    epochs = _counted(training["epochs"], "epoch")
+    epochs = counted(training["epochs"], "epoch")
     return f"with {OPTIMIZERS[training['optimizer']]} ({'; '.join(used)}) for up to {epochs}"
 
 
@@ -184,7 +182,7 @@ def _model(name: str, model: Mapping[str, Any], results: Results) -> list[str]:
         f"The model {name} read {_listed(model['streams'])} with the network "
         f"{_options(model['network'])}, which has {model['parameters']:,} trainable parameters.",
         f"It was fitted by {loss} {how}"
-        + f", with {_counted(copies or 0, 'augmented copy', 'augmented copies')} of training clips"
+        + f", with {counted(copies or 0, 'augmented copy', 'augmented copies')} of training clips"
         * bool(copies)
         + f", and validation {CRITERIA.get(criterion, criterion)} chose {step} {chosen}"
         + (", depending on the fit." if len(values) > 1 else "."),
@@ -193,9 +191,9 @@ def _model(name: str, model: Mapping[str, Any], results: Results) -> list[str]:
         * model["person_baseline"],
     ]
     if results.external:
-        people = f" of {_counted(trained_on['subjects'], 'person', 'people')}"
+        people = f" of {counted(trained_on['subjects'], 'person', 'people')}"
         sentences.append(
-            f"Its training data had {_counted(trained_on['clips'], 'clip')}"
+            f"Its training data had {counted(trained_on['clips'], 'clip')}"
             f"{people * bool(trained_on['subjects'])}."
         )
         sentences.append(
