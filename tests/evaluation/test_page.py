@@ -14,6 +14,7 @@ from matplotlib import font_manager
 from PIL import Image
 from sklearn.metrics import f1_score
 
+from engagement import UserError
 from engagement.datasets.lettering import Lettering
 from engagement.evaluation.report.files import report_files
 from engagement.evaluation.report.methods import describe_methods
@@ -46,6 +47,9 @@ def sometimes_wrong(tests):
 
 def test_each_group_has_its_own_scores_sizes_and_coverage(tmp_path):
     found = dataset(tmp_path)
+    assert "Groups by 'glasses', with their clips: no (56), yes (40)." in found.audit.notes
+    with pytest.raises(UserError, match=r"grouped by 'glases'.*ignored 'glasses'"):
+        index(tmp_path, groups=["glases"])
     rates = np.where(found.traits.group_glasses == "yes", 0.5, 1)
     results = results_of(found, {"model": sometimes_wrong}, rates)
     tests = results.tests.merge(found.traits)

@@ -27,7 +27,7 @@ from engagement.datasets.folds import (
     notes_on_classes,
     notes_on_splits,
 )
-from engagement.datasets.groups import group_columns
+from engagement.datasets.groups import group_columns, notes_on_groups
 from engagement.datasets.labelling.consensus import agreement
 from engagement.datasets.labelling.labels import notes_on_unused_labels
 from engagement.datasets.labelling.scales import Scale, check_variety, is_dropped
@@ -105,7 +105,7 @@ def index_dataset(
     check_losses(left_out, len(clips), dataset, tree)
     check_subjects(list(clips.values()), dataset.subject_pattern)
     check_variety([verdicts[name].label for name in clips], scale)
-    grouped = group_columns({name: windows[name] for name in clips}, dataset.groups)
+    grouped = group_columns({name: windows[name] for name in clips}, dataset.groups, listing.notes)
     if uses_given_splits:
         check_given_splits(list(clips.values()))
 
@@ -158,6 +158,7 @@ def index_dataset(
     notes += [*listing.notes, *window_notes, *source_notes, *table_notes, *group_notes]
     notes += notes_on_splits(given, rows, splits, has_subjects=has_subjects) if splits else []
     notes += notes_on_subjects(labelled, dataset.subject_pattern)
+    notes += notes_on_groups(grouped.loc[list(clips)])
     notes += notes_on_unused_labels(rows, dataset)
     notes += notes_on_classes(scale.classes, labels, folds if splits else [])
     notes += tree.notes_on_skipped(
