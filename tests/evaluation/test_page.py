@@ -70,6 +70,8 @@ def test_each_group_has_its_own_scores_sizes_and_coverage(tmp_path):
 def test_a_partial_run_says_what_it_lacks(tmp_path):
     results = results_of(dataset(tmp_path, subset=6), {"model": sometimes_wrong})
     assert "A subset of the dataset gave 48 clips of 6 people" in describe_methods(results)
+    fewer = replace(results, folds=results.folds[results.folds.label != LEVELS[3]])
+    assert f"also be {LEVELS[3]}, which no clip had" in describe_methods(fewer)
     assert "INCOMPLETE" not in results.caption
     assert "INCOMPLETE: this report lacks slow" in replace(results, lacking=["slow"]).caption
 
@@ -130,6 +132,7 @@ def test_nothing_is_clipped_on_a_desktop_or_a_phone(tmp_path, open_page, monkeyp
     assert (">AUC</text>" in page) == (not is_score)
     assert ">(56 test clips)</text>" in page
     assert "+1.7917" not in page
+    assert "at an L2 penalty of 1e+06." in page
 
     widths = 1200, 970, 700, 360
     frames = "".join(

@@ -53,10 +53,11 @@ def _data(results: Results) -> list[str]:
     audit, clips = results.audit, results.folds.drop_duplicates("clip_id")
     if results.classes:
         counts = clips.label.value_counts()
-        listed = _listed(f"{name} ({counts.get(name, 0):,})" for name in results.classes)
-        scale = (
-            f"{len(results.classes)} {'ordered levels' if results.ordered else 'classes'}: {listed}"
-        )
+        used = [f"{name} ({counts[name]:,})" for name in results.classes if name in counts]
+        nouns = ("ordered level", "") if results.ordered else ("class", "classes")
+        scale = f"{counted(len(used), *nouns)}: {_listed(used)}"
+        if unused := [name for name in results.classes if name not in counts]:
+            scale += f". An answer could also be {_listed(unused, 'or')}, which no clip had"
     else:
         scores = clips.label.astype(float)
         scale = f"a continuous score from {scores.min():g} to {scores.max():g}"
@@ -166,7 +167,10 @@ def _model(name: str, model: Mapping[str, Any], results: Results) -> list[str]:
     loss = LOSSES[training["loss"]] if model["classes"] else "squared error"
     loss += " with class weights" * bool(training["class_weights"] and model["classes"])
     step = "penalty" if "penalties" in training else "epoch"
-    if step == "penalty":
+    has_choice = (len(training["penalties"]) if step == "penalty" else training["epochs"]) > 1
+    if step == "penalty" and not has_choice:
+        how = f"at an L2 penalty of {training['penalties'][0]:g}"
+    elif step == "penalty":
         how = f"at L2 penalties of {_listed(f'{penalty:g}' for penalty in training['penalties'])}"
     else:
         how = _descent(training)
@@ -185,6 +189,7 @@ def _model(name: str, model: Mapping[str, Any], results: Results) -> list[str]:
         + f", with {counted(copies or 0, 'augmented copy', 'augmented copies')} of training clips"
         * bool(copies)
         + f", and validation {CRITERIA.get(criterion, criterion)} chose {step} {chosen}"
+        * has_choice
         + (", depending on the fit." if len(values) > 1 else "."),
         f"It was then {_listed(later)}." if later else "",
         "Each clip's statistics were taken relative to that person's other clips."
