@@ -77,7 +77,8 @@ def test_a_partial_run_says_what_it_lacks(tmp_path):
 
     results.models["model"].metrics["subset"] = 6
     whole = results.audit.model_copy(update={"subset": None})
-    elsewhere = replace(results, audit=whole, external=External("", [], "cpu", {}, []))
+    test = External("", [], "cpu", {"torch": "2"}, [])
+    elsewhere = replace(results, audit=whole, external=test)
     assert "SUBSET MODEL" in elsewhere.caption
     assert "SUBSET MODEL" in describe_methods(elsewhere)
 
@@ -131,7 +132,7 @@ def test_nothing_is_clipped_on_a_desktop_or_a_phone(tmp_path, open_page, monkeyp
     assert ("#1 is <bdi>集中</bdi>" in page) == (">#1</text>" in page) == (not is_score)
     assert (">AUC</text>" in page) == (not is_score)
     assert ">(56 test clips)</text>" in page
-    assert "+1.7917" not in page
+    assert "+1.79" not in page
     assert "at an L2 penalty of 1e+06." in page
 
     widths = 1200, 970, 700, 360

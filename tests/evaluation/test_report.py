@@ -14,6 +14,8 @@ from engagement.evaluation.report.figures import Figures
 from engagement.evaluation.report.insights import rater_agreement
 from engagement.evaluation.report.page import render_page
 from engagement.evaluation.report.table import comparison_tables
+from engagement.pipeline import paths
+from engagement.pipeline.project.compare import Scored
 from engagement.pipeline.stages.report import read_results, write_report
 from tests.projects import BACKBONE, COPIES
 
@@ -144,6 +146,15 @@ def test_the_methods_are_those_that_ran(built):
         "computed on a CPU in float32",
     ):
         assert fact in methods
+
+
+def test_compare_never_hides_a_row_that_is_stale_or_of_other_data():
+    first = Scored("pooled", "main", {}, {}, {paths.LABELS: "a", paths.FOLDS: "a"})
+    relabelled = replace(first, data={paths.LABELS: "b", paths.FOLDS: "b"})
+    assert replace(first, revision="workspace").repeats(first)
+    assert not replace(first, is_stale=True).repeats(first)
+    assert not relabelled.repeats(first)
+    assert relabelled.other_data(first) == ["other labels"]
 
 
 def test_raters_and_models_are_held_to_the_same_measure(results):
