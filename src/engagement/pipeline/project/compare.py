@@ -190,7 +190,9 @@ def _differences(scored: Scored, first: Scored) -> list[str]:
     ]
     if len(lines) > MOST_DIFFERENCES:
         lines[MOST_DIFFERENCES:] = [f"and {len(lines) - MOST_DIFFERENCES} more"]
-    return scored.other_data(first) + lines or ["the same params"] * (scored is not first)
+    if lines := scored.other_data(first) + lines:
+        return lines
+    return [] if scored is first or scored.is_stale else ["the same params"]
 
 
 def _cautions(scored: Scored) -> list[str]:
