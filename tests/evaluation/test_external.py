@@ -11,12 +11,14 @@ import pytest
 from sklearn import metrics
 
 from engagement import Predictor, UserError
+from engagement.cli.evaluate import evaluate as evaluate_command
 from engagement.evaluation.report import files
 from engagement.evaluation.report.figures import Figures
 from engagement.models.marks import mark_clips, recognise
 from engagement.models.task import Levels
 from engagement.pipeline.commands import evaluate
 from engagement.pipeline.external.classes import merge_classes
+from engagement.pipeline.external.evaluation import _write
 from engagement.store.tables import read_table
 from tests.projects import Project
 
@@ -87,6 +89,7 @@ def test_the_command_gives_scikit_learn_s_scores_for_the_pipeline_s_answers(
     assert "keen as 3" in (tmp_path / "out/report.html").read_text()
     assert (tmp_path / "out/figures/groups-seat.pdf").exists()
     for name in shell.run("git", "ls-files", "--others", "--exclude-standard", "out").text.split():
+        assert "groups-" not in name
         assert rows.subject.iloc[0].encode() not in (tmp_path / name).read_bytes()
 
 
@@ -103,6 +106,8 @@ def test_training_clips_are_noticed_though_the_model_names_none(built, clips, ot
     assert (found["clips"], found["clips_seen_in_training"], found["clips_left_out"]) == (8, 4, 4)
     with pytest.raises(UserError, match=r"trained on all 2 clips.*--include-seen"):
         evaluate(*arguments, split="validation")
+    with pytest.raises(UserError, match="has no spare split"):
+        evaluate(*arguments, split="spare")
     with pytest.warns(UserWarning, match="TOO HIGH: the model was trained on 4 of the clips"):
         assert evaluate(*arguments, include_seen=True)["clips"] == 12
     assert "was trained on 4 of" in (tmp_path / "out/comparison.tex").read_text()
@@ -142,6 +147,21 @@ def test_an_older_model_s_joined_classes_sum_what_predict_gives(
     assert first.p_high == pytest.approx(window.p_2 + window.p_3, abs=2e-3)
 
 
+def test_a_second_run_replaces_only_its_own_figures(tmp_path):
+    def write(*figures):
+        names = ["comparison.md", *(f"figures/{name}" for name in figures)]
+        _write(tmp_path, {}, dict.fromkeys(names, b"ours"))
+
+    write("old.pdf", "same.pdf")
+    (tmp_path / "figures/drafts").mkdir()
+    (tmp_path / "figures/mine.pdf").write_text("mine")
+    write("same.pdf")
+    with pytest.raises(UserError, match=r"mine\.pdf exists"):
+        write("mine.pdf")
+    assert {f.name for f in (tmp_path / "figures").iterdir()} == {"drafts", "mine.pdf", "same.pdf"}
+    assert (tmp_path / "figures/mine.pdf").read_text() == "mine"
+
+
 def test_joining_levels_that_are_not_neighbours_leaves_no_order():
     levels = Levels(list("012"))
     assert merge_classes(levels, {"0": "a", "1": "a"})[0].ordered
@@ -156,12 +176,14 @@ def test_mistakes_are_explained_and_nothing_of_the_user_s_is_overwritten(
     (tmp_path / "mine/metrics.json").write_text("{}")
     (tmp_path / "empty.yaml").write_text("groups: []")
     mapped = {"labels": {"bored": 0, "keen": 3}}
+    with pytest.raises(UserError, match="takes one --model"):
+        evaluate_command(root, [tmp_path / "a", tmp_path / "b"], tmp_path / "out")
     for options, message in (
         ({}, "labels bored, keen, but the model's classes are 0, 1, 2, 3"),
         ({"labels": {"bord": 0}}, "--map names bord"),
         ({"labels": {"bored": 7}}, "--map leads to 7"),
         ({"merge": dict.fromkeys(np.arange(4), "all")}, "two or more classes"),
-        (mapped | {"split": "train"}, "has no train split"),
+        (mapped | {"split": "test"}, "has no splits"),
         ({"groups": ["age"]}, "no label table has such a column"),
         ({"settings": tmp_path / "empty.yaml"}, "has no `dataset` section"),
         ({"out": root / "out"}, "inside the dataset"),

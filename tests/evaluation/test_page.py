@@ -3,8 +3,10 @@
 import html
 import io
 import re
+from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from fontTools.fontBuilder import FontBuilder
 from fontTools.pens.ttGlyphPen import TTGlyphPen
@@ -12,8 +14,11 @@ from matplotlib import font_manager
 from PIL import Image
 from sklearn.metrics import f1_score
 
+from engagement import UserError
 from engagement.datasets.lettering import Lettering
 from engagement.evaluation.report.files import report_files
+from engagement.evaluation.report.methods import describe_methods
+from engagement.evaluation.report.results import External
 from engagement.evaluation.report.table import as_latex, as_markdown, comparison_tables
 from tests.datasets.support import index, write_dataset
 from tests.evaluation.generated import results_of
@@ -42,6 +47,9 @@ def sometimes_wrong(tests):
 
 def test_each_group_has_its_own_scores_sizes_and_coverage(tmp_path):
     found = dataset(tmp_path)
+    assert "Groups by 'glasses', with their clips: no (56), yes (40)." in found.audit.notes
+    with pytest.raises(UserError, match=r"grouped by 'glases'.*ignored 'glasses'"):
+        index(tmp_path, groups=["glases"])
     rates = np.where(found.traits.group_glasses == "yes", 0.5, 1)
     results = results_of(found, {"model": sometimes_wrong}, rates)
     tests = results.tests.merge(found.traits)
@@ -59,6 +67,22 @@ def test_each_group_has_its_own_scores_sizes_and_coverage(tmp_path):
         assert score.interval[0] < score.value < score.interval[1]
 
 
+def test_a_partial_run_says_what_it_lacks(tmp_path):
+    results = results_of(dataset(tmp_path, subset=6), {"model": sometimes_wrong})
+    assert "A subset of the dataset gave 48 clips of 6 people" in describe_methods(results)
+    fewer = replace(results, folds=results.folds[results.folds.label != LEVELS[3]])
+    assert f"also be {LEVELS[3]}, which no clip had" in describe_methods(fewer)
+    assert "INCOMPLETE" not in results.caption
+    assert "INCOMPLETE: this report lacks slow" in replace(results, lacking=["slow"]).caption
+
+    results.models["model"].metrics["subset"] = 6
+    whole = results.audit.model_copy(update={"subset": None})
+    test = External("", [], "cpu", {"torch": "2"}, [])
+    elsewhere = replace(results, audit=whole, external=test)
+    assert "SUBSET MODEL" in elsewhere.caption
+    assert "SUBSET MODEL" in describe_methods(elsewhere)
+
+
 def test_a_collapsed_model_is_marked_in_its_row(tmp_path):
     answers = {
         "fine": sometimes_wrong,
@@ -73,6 +97,13 @@ def test_a_collapsed_model_is_marked_in_its_row(tmp_path):
         "once (collapsed in 1 of 3 fits)",
         "nearly (nearly collapsed: one answer for 96% of clips)",
     ]
+    scores = dataset(tmp_path / "scores", range(40), continuous=True)
+    answers = {
+        "timid": lambda tests: 20 + tests.label.astype(float) / 10,
+        "flat": lambda tests: 20 + tests.fold + tests.label.astype(float) / 1e4,
+    }
+    models = results_of(scores, answers).models.values()
+    assert [model.collapse for model in models] == ["", "collapsed: one answer"]
 
 
 @pytest.mark.parametrize("is_score", [False, True])
@@ -84,7 +115,13 @@ def test_nothing_is_clipped_on_a_desktop_or_a_phone(tmp_path, open_page, monkeyp
         else {"label_order": LEVELS}
     )
     found = dataset(tmp_path / "clips", **settings)
-    files = report_files([results_of(found, {LONG: sometimes_wrong}, np.linspace(0, 1, 96))])
+    results = results_of(found, {LONG: sometimes_wrong}, np.linspace(0, 1, 96))
+    model = results.models[LONG]
+    model.description["trained_on"]["training"] |= {"penalties": [1e6], "select_by": "auc"}
+    model.description["members"] = [{"chosen": {"penalty": 1e6}}] * 3
+    curves = {"train_loss": [1.791758], "validation_loss": 1.791759, "validation_auc": 0.77}
+    results.models[LONG] = replace(model, curves=pd.DataFrame(curves))
+    files = report_files([results])
     kinds = [f"predictions-{LONG[:50]}"] if is_score else ["calibration", f"confusion-{LONG[:50]}"]
     for kind in ["comparison", "subjects", "groups-glasses", *kinds]:
         assert files[f"figures/{kind}.pdf"].startswith(b"%PDF")
@@ -93,6 +130,10 @@ def test_nothing_is_clipped_on_a_desktop_or_a_phone(tmp_path, open_page, monkeyp
         assert ink[1:-1, 1:-1].sum() == ink.sum()
     page = files["report.html"].decode().replace("<details>", "<details open>")
     assert ("#1 is <bdi>集中</bdi>" in page) == (">#1</text>" in page) == (not is_score)
+    assert (">AUC</text>" in page) == (not is_score)
+    assert ">(56 test clips)</text>" in page
+    assert "+1.79" not in page
+    assert "at an L2 penalty of 1e+06." in page
 
     widths = 1200, 970, 700, 360
     frames = "".join(

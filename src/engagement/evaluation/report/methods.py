@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from engagement.evaluation.report.comparison import RESAMPLES
-from engagement.evaluation.report.results import SYNTHETIC, Results
+from engagement.evaluation.report.results import SUBSET, SYNTHETIC, Results
 from engagement.evaluation.report.shortcuts import MAX_P_VALUE, SHUFFLES
 
 LOSSES = {
@@ -40,31 +40,33 @@ def _listed(items: Iterable[Any], last: str = "and") -> str:
     return f"{', '.join(first)} {last} {final}" if first else final
 
 
-def _counted(count: int, noun: str, plural: str = "") -> str:
+def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or f'{noun}s'}"
 
 
 def _size(clips: pd.DataFrame) -> str:
     people = len(set(clips.subject) - {""})
-    return _counted(len(clips), "clip") + f" of {_counted(people, 'person', 'people')}" * bool(
-        people
-    )
+    return counted(len(clips), "clip") + f" of {counted(people, 'person', 'people')}" * bool(people)
 
 
 def _data(results: Results) -> list[str]:
     audit, clips = results.audit, results.folds.drop_duplicates("clip_id")
     if results.classes:
         counts = clips.label.value_counts()
-        listed = _listed(f"{name} ({counts.get(name, 0):,})" for name in results.classes)
-        scale = (
-            f"{len(results.classes)} {'ordered levels' if results.ordered else 'classes'}: {listed}"
-        )
+        used = [f"{name} ({counts[name]:,})" for name in results.classes if name in counts]
+        nouns = ("ordered level", "") if results.ordered else ("class", "classes")
+        scale = f"{counted(len(used), *nouns)}: {_listed(used)}"
+        if unused := [name for name in results.classes if name not in counts]:
+            scale += f". An answer could also be {_listed(unused, 'or')}, which no clip had"
     else:
         scores = clips.label.astype(float)
         scale = f"a continuous score from {scores.min():g} to {scores.max():g}"
     source = "The official DAiSEE release" if audit.official_daisee else "The dataset"
+    if audit.subset:
+        source = "A subset of the dataset"
     left_out = [f"{count:,} {reason}" for reason, count in audit.left_out_counts().items() if count]
     sentences = [results.warning if results.external else SYNTHETIC * audit.synthetic]
+    sentences.append(SUBSET * bool(audit.subset))
     sentences.append(f"{source} gave {_size(clips)}, labelled with {scale}.")
     if left_out:
         sentences.append(f"Further clips were left out: {_listed(left_out)}.")
@@ -116,7 +118,7 @@ def _value(value: Any) -> str:
 
 
 def _stream(name: str, stream: Mapping[str, Any]) -> str:
-    encoder, steps = stream["encoder"], [f"took {_counted(stream['frames'], 'frame')} of each clip"]
+    encoder, steps = stream["encoder"], [f"took {counted(stream['frames'], 'frame')} of each clip"]
     if stream["detector"]:
         steps.append(f"followed the face with the detector {_options(stream['detector'])}")
     pictures = "crops" if stream["detector"] else "whole frames"
@@ -155,7 +157,7 @@ def _descent(training: Mapping[str, Any]) -> str:
     used = [
         text.format(training[key]) for key, text in phrases.items() if text and training.get(key)
     ]
-    epochs = _counted(training["epochs"], "epoch")
+    epochs = counted(training["epochs"], "epoch")
     return f"with {OPTIMIZERS[training['optimizer']]} ({'; '.join(used)}) for up to {epochs}"
 
 
@@ -165,7 +167,10 @@ def _model(name: str, model: Mapping[str, Any], results: Results) -> list[str]:
     loss = LOSSES[training["loss"]] if model["classes"] else "squared error"
     loss += " with class weights" * bool(training["class_weights"] and model["classes"])
     step = "penalty" if "penalties" in training else "epoch"
-    if step == "penalty":
+    has_choice = (len(training["penalties"]) if step == "penalty" else training["epochs"]) > 1
+    if step == "penalty" and not has_choice:
+        how = f"at an L2 penalty of {training['penalties'][0]:g}"
+    elif step == "penalty":
         how = f"at L2 penalties of {_listed(f'{penalty:g}' for penalty in training['penalties'])}"
     else:
         how = _descent(training)
@@ -181,18 +186,19 @@ def _model(name: str, model: Mapping[str, Any], results: Results) -> list[str]:
         f"The model {name} read {_listed(model['streams'])} with the network "
         f"{_options(model['network'])}, which has {model['parameters']:,} trainable parameters.",
         f"It was fitted by {loss} {how}"
-        + f", with {_counted(copies or 0, 'augmented copy', 'augmented copies')} of training clips"
+        + f", with {counted(copies or 0, 'augmented copy', 'augmented copies')} of training clips"
         * bool(copies)
         + f", and validation {CRITERIA.get(criterion, criterion)} chose {step} {chosen}"
+        * has_choice
         + (", depending on the fit." if len(values) > 1 else "."),
         f"It was then {_listed(later)}." if later else "",
         "Each clip's statistics were taken relative to that person's other clips."
         * model["person_baseline"],
     ]
     if results.external:
-        people = f" of {_counted(trained_on['subjects'], 'person', 'people')}"
+        people = f" of {counted(trained_on['subjects'], 'person', 'people')}"
         sentences.append(
-            f"Its training data had {_counted(trained_on['clips'], 'clip')}"
+            f"Its training data had {counted(trained_on['clips'], 'clip')}"
             f"{people * bool(trained_on['subjects'])}."
         )
         sentences.append(
