@@ -127,6 +127,7 @@ def test_a_report_has_only_the_models_that_are_current(project, built, enter, ca
     table = (project / "results/interim/comparison.md").read_text()
     shown = set(re.findall(r"^\| (\w+) ", table, re.MULTILINE)) & project.params()["models"].keys()
     assert shown == {"vibed_lstm", "vibed_transformer"}
+    assert "lacks pooled, refeip" in table
     assert project.hashes("results/report") == built.hashes("results/report")
 
     project.add_clip()

@@ -63,7 +63,7 @@ def test_a_reader_a_detector_and_an_encoder_build_a_model(project, built, tmp_pa
     assert stream.columns == ["red", "green", "blue"]
     assert np.shape(list(stream.values())) == (CLIPS, 8, 3)
     saved = json.loads((project / "models/colours/model.json").read_text())
-    assert set(saved["plugins"]) == {"colours.py", "seat.py", "peak.py"}
+    assert set(saved["plugins"]) == {"colours.py", "chin.py", "peak.py"}
 
     project.edit("plugins/peak.py", "amax", "amin")
     project.edit("plugins/colours.py", "import numpy", "# A comment.\nimport numpy")

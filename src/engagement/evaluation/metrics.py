@@ -39,10 +39,8 @@ def score_split(rows: pd.DataFrame, task: Task) -> dict[str, Any]:
     return _rounded(scores) | {"per_class": table.astype({"support": int}).to_dict("records")}
 
 
-def score_answered(tests: pd.DataFrame, task: Task) -> dict[str, Any] | None:
-    """How many test clips `predict` would not answer, and the scores on the others, if known."""
-    if tests.face_rate.isna().any():
-        return None
+def score_answered(tests: pd.DataFrame, task: Task) -> dict[str, Any]:
+    """How many test clips `predict` would not answer, and the scores on the others."""
     answered = tests[tests.face_rate >= MIN_FACE_RATE]
     scores = score_split(answered, task) if 0 < len(answered) < len(tests) else {}
     scores.pop("per_class", None)

@@ -99,7 +99,8 @@ def _caption(window: pd.Series, model: SavedModel) -> tuple[Colour, str]:
 
 @lru_cache(1024)
 def _font_for(caption: str) -> str:
-    return font_manager.findfont(font_manager.FontProperties([Lettering([caption]).families[-1]]))
+    family = Lettering([caption]).families[-1]
+    return font_manager.findfont(font_manager.FontProperties(family=family))
 
 
 @lru_cache(1024)

@@ -191,5 +191,5 @@ class Results:
 
     @property
     def clips_without_face(self) -> dict[str, int]:
-        known = {name: model.metrics["test_with_face"] for name, model in self.models.items()}
-        return {name: own["clips_without_face"] for name, own in known.items() if own}
+        answered = {name: model.metrics["test_with_face"] for name, model in self.models.items()}
+        return {name: own["clips_without_face"] for name, own in answered.items()}
