@@ -15,6 +15,7 @@ import numpy as np
 from engagement.faces.person import Person, State
 from engagement.recordings.attendance import Attendance
 from engagement.runtime.environment import worker_count
+from engagement.runtime.heap import release_freed_memory
 from engagement.video.footage import Footage
 
 Result = TypeVar("Result")
@@ -52,6 +53,7 @@ def for_each_person(
             people = attendance.note({0: anyone}, block.looks_s)
         running.append({key: pool.submit(work, number, held, own) for key, own in people.items()})
         del held
+        release_freed_memory()
         # A block of many people is work enough for every core.
         while running and (
             len(running) > MAX_BLOCKS_IN_FLIGHT

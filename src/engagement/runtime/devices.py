@@ -3,7 +3,6 @@
 import ctypes
 import multiprocessing
 import os
-import platform
 import re
 import sys
 import threading
@@ -12,8 +11,8 @@ from functools import cache
 
 from engagement.runtime.environment import worker_count
 from engagement.runtime.errors import UserError
+from engagement.runtime.heap import keep_freed_memory
 
-M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4  # from glibc's malloc.h
 BUILDS = "https://pytorch.org/get-started/locally/"
 _choosing = threading.Lock()
 
@@ -108,11 +107,7 @@ def set_up_torch(threads: int | None = None) -> None:
     # Vanishing gradients become denormal numbers, which many processors handle very slowly.
     torch.set_flush_denormal(True)
     torch.set_num_threads(threads or worker_count())
-    if platform.libc_ver()[0] == "glibc":
-        # By default each large tensor is fresh memory from the kernel, faulted in page by page.
-        libc = ctypes.CDLL(None)
-        libc.mallopt(M_MMAP_MAX, 0)
-        libc.mallopt(M_TRIM_THRESHOLD, 2**31 - 1)
+    keep_freed_memory()
     if devices() != ["cpu"]:
         os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
         torch.use_deterministic_algorithms(True, warn_only=True)
