@@ -26,7 +26,6 @@ bench: .venv/dev-installed .venv/baselines .venv/mediapipe/installed
 
 gpu: .venv/dev-installed
 	ENGAGEMENT_DEVICE=cuda "$(BIN)/pytest" -m gpu
-	ENGAGEMENT_DEVICE=cuda "$(BIN)/python" -m benchmarks.gpu
 
 .venv/dev-installed: .venv/installed
 	"$(BIN)/pip" install --quiet --constraint constraints.txt --editable ".[dev]"

@@ -14,6 +14,7 @@ from benchmarks import (
     extraction,
     face_detectors,
     feeding,
+    gpu,
     groups,
     long_video,
     prediction,
@@ -23,6 +24,7 @@ from benchmarks import (
 )
 from benchmarks.processor import has_avx512, is_held_to_avx2, run_held_to_avx2
 from benchmarks.tables import DOCS_VARIABLE
+from engagement.runtime.devices import devices
 
 BENCHMARKS = {
     "extraction": extraction.run,
@@ -44,6 +46,13 @@ BENCHMARKS = {
     "recordings": recordings.run,
     "rehearsal": rehearsal.run,
 }
+if devices() != ["cpu"]:
+    BENCHMARKS = {
+        "extraction": gpu.extraction,
+        "backbone": gpu.backbones,
+        "training": training.run,
+        "prediction": prediction.run,
+    }
 ALSO_WITH_AVX2 = ["extraction", "backbone"]
 
 parser = argparse.ArgumentParser(
@@ -72,5 +81,5 @@ if arguments.avx2 and not is_held_to_avx2():
 for name in arguments.only or BENCHMARKS:
     with tempfile.TemporaryDirectory() as scratch:
         BENCHMARKS[name](arguments.videos.resolve(), Path(scratch), arguments.repeats)
-if not arguments.only and has_avx512():
+if not arguments.only and has_avx512() and devices() == ["cpu"]:
     sys.exit(run_held_to_avx2(sys.executable, *sys.orig_argv[1:], "--only", *ALSO_WITH_AVX2))

@@ -25,7 +25,7 @@ from engagement.streams.encoders.timm_bfloat16 import (
     split,
 )
 from engagement.streams.encoders.timm_torch import Backbone
-from engagement.streams.feeder import run_in_batches
+from engagement.streams.feeder import Runner, run_in_batches
 from engagement.streams.stream import Stream
 from engagement.video.footage import Footage
 from tests.projects import BACKBONE, REPOSITORY
@@ -81,26 +81,35 @@ def real_pictures(videos: Path, stream: Stream) -> Iterator[np.ndarray]:
             yield from pixels.read(Footage(video))[2]
 
 
-def precision(videos: Path, folder: Path, repeats: int) -> None:
-    if not has_native_bfloat16():
-        print("\nThis processor has no bfloat16, so its agreement with float32 is not measured.")
-        return
+def packaged_backbones() -> dict[str, Stream]:
     dino = load_yaml(REPOSITORY / "recipes.yaml")["streams"]["face_dino"]
-    streams = {
+    return {
         "EfficientNetV2-S": paper_streams()[0],
         "EfficientNetV2-B0": Stream(frames=1, crop="none", backbone=BACKBONE).with_weights(),
         "DINOv2, as in `face_dino`": Stream(**dino).with_weights(),
     }
+
+
+def least_cosines(videos: Path, stream: Stream, *runners: Runner) -> dict[str, str]:
+    """Between two runners' vectors, for each group of pictures."""
+    real = list(real_pictures(videos, stream))
+    gains = np.geomspace(0.7, 0.03, len(real))[np.random.default_rng(1).permutation(len(real))]
+    dimmed = [(frame * gain).astype(np.uint8) for frame, gain in zip(real, gains, strict=True)]
+    groups = {f"{len(real)} real": real, "The same, dimmed": dimmed, "Black": [real[0] * 0]}
+    return {
+        group: f"{cosines(*(run_in_batches(runner, pictures) for runner in runners)).min():.5f}"
+        for group, pictures in groups.items()
+    }
+
+
+def precision(videos: Path, folder: Path, repeats: int) -> None:
+    if not has_native_bfloat16():
+        print("\nThis processor has no bfloat16, so its agreement with float32 is not measured.")
+        return
     rows = []
-    for name, stream in streams.items():
-        (model, exact, halves), real = export(stream), list(real_pictures(videos, stream))
-        gains = np.geomspace(0.7, 0.03, len(real))[np.random.default_rng(1).permutation(len(real))]
-        dimmed = [(frame * gain).astype(np.uint8) for frame, gain in zip(real, gains, strict=True)]
-        groups = {f"{len(real)} real": real, "The same, dimmed": dimmed, "Black": [real[0] * 0]}
-        row, runners = {"Backbone": name}, (exact, Bfloat16Runner(halves))
-        for group, pictures in groups.items():
-            least = cosines(*(run_in_batches(runner, pictures) for runner in runners)).min()
-            row[group] = f"{least:.5f}"
+    for name, stream in packaged_backbones().items():
+        model, exact, halves = export(stream)
+        row = {"Backbone": name} | least_cosines(videos, stream, exact, Bfloat16Runner(halves))
         passes = halves_that_pass(model, exact, stream.size)
         rows.append(row | {"Runs in": "bfloat16" if passes else "float32"})
     print_table("The least cosine between bfloat16 and float32", rows)

@@ -5,6 +5,7 @@ import statistics
 import time
 from collections import defaultdict
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 from pathlib import Path
 
@@ -23,11 +24,14 @@ from tests.projects import REPOSITORY, Project
 
 FEATURE_STAGES = ["features@scene", "features@face"]
 PLAIN, EXTRACT, FAST = "Plain script", "`engagement extract`", "`extract`, preset `fast`"
+REPRO = "`dvc repro`, to the features"
 
 
 @cache
 def best_batch_size() -> int:
     """The plain script's fastest."""
+    if plain_script.ON_GPU:
+        return plain_script.FRAMES
     torch.set_num_threads(worker_count())
     backbone = plain_script.load_backbone()
     pictures = list(np.zeros((20, 224, 224, 3), np.uint8))
@@ -42,8 +46,8 @@ def best_batch_size() -> int:
 def make_dataset(videos: Path, folder: Path, count: int, seconds: float, size: tuple) -> list[Path]:
     """AVI and MP4 in turn, with a label table."""
     paths = [folder / f"{number}{('.avi', '.mp4')[number % 2]}" for number in range(count)]
-    for number, path in enumerate(paths):
-        write_clip(videos, path, number, seconds, size)
+    with ThreadPoolExecutor(worker_count()) as pool:
+        list(pool.map(partial(write_clip, videos, seconds=seconds, size=size), paths, range(count)))
     rows = [f"{path.name},{number % 2},{number // 2}\n" for number, path in enumerate(paths)]
     (folder / "labels.csv").write_text("".join(["file,label,subject\n", *rows]))
     return paths
@@ -126,7 +130,7 @@ def run(videos: Path, folder: Path, repeats: int) -> None:
     if has_native_bfloat16():
         ways["`extract` in float32"] = partial(contestants.extract, ENGAGEMENT_PRECISION="float32")
     if not is_held_to_avx2():
-        ways |= {"`dvc repro`, to the features": contestants.repro, FAST: contestants.fast}
+        ways |= {REPRO: contestants.repro, FAST: contestants.fast}
     ways["`dvc repro`, to a `behaviour` report"] = contestants.behaviour
     print_table("Extraction", contestants.race(ways, 30, 10, (640, 480), repeats))
 

@@ -3,6 +3,7 @@
 Usage: python -m benchmarks.plain_script BATCH_SIZE OUT_FOLDER [VIDEO...]
 """
 
+import os
 import sys
 from pathlib import Path
 
@@ -13,10 +14,12 @@ import torch
 
 BACKBONE = "tf_efficientnetv2_s.in21k_ft_in1k"
 FRAMES, SIZE = 60, 224
+ON_GPU = torch.cuda.is_available() and os.environ.get("ENGAGEMENT_DEVICE") != "cpu"
+DEVICE = "cuda" if ON_GPU else "cpu"
 
 
 def load_backbone():
-    return timm.create_model(BACKBONE, pretrained=True, num_classes=0).eval()
+    return timm.create_model(BACKBONE, pretrained=True, num_classes=0).eval().to(DEVICE)
 
 
 def read_frames(path):
@@ -41,8 +44,8 @@ def largest_face(cascade, frame):
 def embed(backbone, pictures, batch_size):
     resized = [cv2.cvtColor(cv2.resize(p, (SIZE, SIZE)), cv2.COLOR_BGR2RGB) for p in pictures]
     # Permuted like this the batch is channels-last, which is the faster layout for the baseline.
-    pixels = torch.from_numpy(np.stack(resized)).permute(0, 3, 1, 2) / 127.5 - 1
-    return torch.cat([backbone(batch) for batch in pixels.split(batch_size)]).numpy()
+    pixels = torch.from_numpy(np.stack(resized)).to(DEVICE).permute(0, 3, 1, 2) / 127.5 - 1
+    return torch.cat([backbone(batch) for batch in pixels.split(batch_size)]).cpu().numpy()
 
 
 def main(batch_size, out, *videos):

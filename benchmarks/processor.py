@@ -29,9 +29,9 @@ def describe_processor() -> str:
     name = f"{facts['model name']} (family {facts['cpu family']})"
     vectors = torch.backends.cpu.get_cpu_capability().replace("AVX512", "AVX-512")
     kind = f"{'held to' if is_held_to_avx2() else 'with'} {vectors}"
-    kind += " and bfloat16" * has_native_bfloat16()
     gpus = "".join(f", and {torch.cuda.get_device_name(d)}" for d in devices() if d != "cpu")
-    return f"{worker_count()} core{'s' * (worker_count() > 1)} of {name}, {kind}{gpus}"
+    kind += gpus or " and bfloat16" * has_native_bfloat16()
+    return f"{worker_count()} core{'s' * (worker_count() > 1)} of {name}, {kind}"
 
 
 def run_held_to_avx2(*command: object) -> int:

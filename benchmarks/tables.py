@@ -6,6 +6,7 @@ import statistics
 from pathlib import Path
 
 from benchmarks.processor import describe_processor, is_held_to_avx2
+from engagement.runtime.devices import devices
 from engagement.runtime.files import write_atomically
 
 # Names a folder of pages. A table goes between `<!-- bench: its title -->` and `<!-- end -->`.
@@ -19,7 +20,7 @@ def spread(values: list[float], digits: int = 1) -> str:
 
 
 def print_table(title: str, rows: list[dict[str, object]]) -> None:
-    title += ", held to AVX2" * is_held_to_avx2()
+    title += ", held to AVX2" * is_held_to_avx2() + ", on a GPU" * (devices() != ["cpu"])
     lines = rows[0], *(row.values() for row in rows)
     header, *body = ("| " + " | ".join(map(str, line)) + " |" for line in lines)
     table = "\n".join([header, "|---" * len(rows[0]) + "|", *body])

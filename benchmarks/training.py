@@ -130,14 +130,14 @@ def race(name: str, rounds: int) -> tuple[list[pd.DataFrame], float]:
             for process, steps in sides.items():
                 process.stdin.write("step\n")
                 steps.append(json.loads(process.stdout.readline()))
-            gflops.append(matrix_product_gflops())
+            gflops.append(matrix_product_gflops() if devices() == ["cpu"] else np.nan)
     return list(map(pd.DataFrame, sides.values())), statistics.median(gflops[WARM_UP_STEPS:])
 
 
-def run(videos: Path | None, folder: Path, repeats: int) -> None:
+def run(videos: Path, folder: Path, repeats: int) -> None:
     rows = []
     for name in MODELS:
-        (plain, ours), gflops = race(name, 2 * repeats + 1)
+        (plain, ours), gflops = race(name, 2 * repeats + 1 if devices() == ["cpu"] else 30)
         plain_s, ours_s = (list(side.seconds[WARM_UP_STEPS:]) for side in (plain, ours))
         step_s = statistics.median(ours_s)
         share = f"{gflop_per_step(name) / gflops / step_s:.0%} of {gflops:.0f}"
@@ -147,11 +147,13 @@ def run(videos: Path | None, folder: Path, repeats: int) -> None:
                 "Plain step, s": spread(plain_s, 3),
                 "Our step, s": spread(ours_s, 3),
                 "Speed-up": f"{statistics.median(plain_s) / step_s:.2f}×",
-                "Share of the limit": share if devices() == ["cpu"] else "",
+                "Share of the limit": share,
                 "Largest relative gap in loss": f"{(ours.loss / plain.loss - 1).abs().max():.0e}",
                 "Peak MB, plain and ours": f"{plain.peak_mb.max():.0f}, {ours.peak_mb.max():.0f}",
             }
         )
+        if devices() != ["cpu"]:  # The limit and the memory are the processor's.
+            del rows[-1]["Share of the limit"], rows[-1]["Peak MB, plain and ours"]
     print_table("Training", rows)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from engagement.faces.settings import DetectorSettings
 from engagement.runtime.devices import devices
-from engagement.runtime.registry import Registry
+from engagement.runtime.registry import Registry, registrations_in
 
 
 class Detector(Protocol):
@@ -44,5 +44,7 @@ def detector_for(settings: DetectorSettings) -> Detector:
     """This thread's own detector: OpenCV's cascade cannot be shared."""
     detectors: dict[DetectorSettings, Detector] = vars(_of_thread).setdefault("detectors", {})
     if settings not in detectors:
-        detectors[settings] = DETECTORS.build(settings, devices()[next(_turns) % len(devices())])
+        # Those built in use no GPU, and looking for one would load torch in every worker.
+        places = devices() if next(registrations_in(settings)).is_plugin else ["cpu"]
+        detectors[settings] = DETECTORS.build(settings, places[next(_turns) % len(places)])
     return detectors[settings]

@@ -19,7 +19,6 @@ from engagement.pipeline.outputs import dataset_root, read_facts, read_labelled_
 from engagement.pipeline.params import Params
 from engagement.pipeline.project.dvc import build_streams
 from engagement.pipeline.stage import copies_file
-from engagement.runtime.devices import devices
 from engagement.runtime.files import write_json
 from engagement.runtime.settings import Settings
 from engagement.store.cache import Cache
@@ -44,8 +43,7 @@ def faces(params: Params, name: str) -> None:
         key: step.following_job(clip, samples[key]["times_s"], choice(key).person)
         for key, clip in (read_clips(params) if step.detector else {}).items()
     }
-    # For a detector that uses a GPU, a process for each core would mean a context for each.
-    threads = not (step.detector and step.detector.in_processes and devices() == ["cpu"])
+    threads = not (step.detector and step.detector.in_processes)
     _update_store(paths.FACES / name, Cache("faces"), jobs, f"faces@{name}", step, threads=threads)
 
 
