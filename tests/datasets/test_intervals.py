@@ -8,6 +8,7 @@ import openpyxl
 import pytest
 
 from engagement.datasets.audit import describe_audit
+from engagement.datasets.labelling.boxes import SIDES
 from engagement.datasets.labelling.times import TimeColumn
 from engagement.runtime.errors import UserError
 from tests.datasets.support import column, index, left_out, write_table
@@ -213,3 +214,25 @@ def test_annotation_files_lead_to_the_import_command(study, tmp_path):
     with pytest.raises(UserError, match=r"a\.eaf, annotations\.csv\. Run `engagement import"):
         index(tmp_path)
     assert "engagement import" not in "".join(study([[0, 10, "x"], [10, 20, "y"]]).audit.notes)
+
+
+def test_an_export_with_the_usual_columns_is_a_label_table_in_any_case(study, tmp_path):
+    header = ["file", "start", "end", "label", "Observation id", "Behavior type"]
+    rows = [[f"{name}.mp4", n, n + 1, n, "o", "STATE"] for name in "abc" for n in range(2)]
+    write_table(tmp_path / "LABELS.CSV", [header, *rows])
+    assert index(tmp_path).audit.clips == 6
+
+
+def test_a_whole_recording_keeps_its_span_beside_another_person_s_interval(study):
+    rows = [[0, 10, "x", 0, 0, 8, 8], ["", "", "y", 12, 0, 20, 8]]
+    assert list(study(rows, [*HEADER[:4], *SIDES]).videos.span_s[:2]) == [9.5, 10]
+
+
+def test_one_subject_s_two_boxes_need_one_label_or_two_raters(study):
+    header = ["file", "label", "rater", *SIDES]
+    rows = [["x", "ann", 0, 0, 8, 8], ["y", "ann", 12, 0, 20, 8]]
+    with pytest.raises(UserError, match=r"line 3: .*'y'.*'x' in another box .*line 2.*own subject"):
+        study(rows, header, subject_pattern="^.")
+    rows[1][1] = "ben"
+    with pytest.raises(UserError, match="No clip has a consensus"):
+        study(rows, header, subject_pattern="^.")

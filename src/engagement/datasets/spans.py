@@ -36,9 +36,10 @@ def describe_sources(
         rate = _frame_rate(first, tree, dataset)
         guessed |= bool(rate and not dataset.frame_rate)
         footage = open_footage(tree.root / path, frame_rate=rate)
-        span_s = float(footage.whole.times_s[-1]) if rate else check.span_s
-        _check_is_cut(first, span_s)
+        whole_span_s = float(footage.whole.times_s[-1]) if rate else check.span_s
+        _check_is_cut(first, whole_span_s)
         for clip_id, window in own.items():
+            span_s = whole_span_s
             if interval_s := window.entry.interval_s:
                 times_s = footage.whole.times_s
                 _check_inside(window, times_s[-1] + times_s[-1] / max(len(times_s) - 1, 1))

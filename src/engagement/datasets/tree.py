@@ -267,7 +267,7 @@ def scan_tree(root: Path, kind: Kind = "videos") -> Tree:
 def _is_label_table(root: Path, file: str) -> bool:
     """An export that someone has given the usual columns of videos and labels needs no import."""
     with suppress(UserError):
-        for rows in read_sheets(root, file).values() if file.endswith(TABLE_SUFFIXES) else []:
+        for rows in read_sheets(root, file).values() if _suffix(file) in TABLE_SUFFIXES else []:
             if found := find_header(rows[:10], Columns()):
                 names = (row.cell(found[1]["file"]).lower() for row in rows)
                 return any(name.endswith(VIDEO_SUFFIXES) for name in names)

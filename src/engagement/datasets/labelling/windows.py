@@ -40,7 +40,7 @@ def make_windows(rows: list[Entry], dataset: DatasetSettings) -> tuple[list[Wind
     for own in by_recording.values():
         own.sort(key=lambda row: row.interval_s or (0, 0))
         if not any(row.interval_s for row in own):
-            windows.append(Window(own[0], {row.rater: [(row, 1)] for row in own}))
+            windows.append(_whole(own))
         elif _needs_pooling(own, dataset):
             windows += _pool(own, dataset)
             pooled += 1
@@ -52,6 +52,20 @@ def make_windows(rows: list[Entry], dataset: DatasetSettings) -> tuple[list[Wind
         for _ in range(bool(pooled))
     ]
     return windows, notes
+
+
+def _whole(rows: list[Entry]) -> Window:
+    """The window of rows without times, which are about one person in one file."""
+    last = {row.rater: row for row in rows}
+    for row in rows:
+        later = last[row.rater]
+        if later.box != row.box and label_key(later.label) != label_key(row.label):
+            raise UserError(
+                f"{later.source}: the subject {row.subject!r} has the label {later.label!r} here, "
+                f"and {row.label!r} in another box ({row.source}). Give each person their own "
+                "subject, in a column rather than by dataset.subject_pattern."
+            )
+    return Window(rows[0], {rater: [(row, 1)] for rater, row in last.items()})
 
 
 def _interval(row: Entry) -> Interval:
