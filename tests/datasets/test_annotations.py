@@ -4,8 +4,8 @@ import pytest
 from typer.testing import CliRunner
 
 from engagement.cli.annotations import app
-from engagement.datasets.annotations import is_annotation_file
 from engagement.datasets.annotations.table import read_spans
+from engagement.datasets.annotations.tools import is_annotation_file
 from engagement.recordings.annotations import import_annotations
 from engagement.runtime.errors import UserError
 from engagement.store.tables import read_table

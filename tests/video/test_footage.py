@@ -12,7 +12,7 @@ from engagement.recordings.extraction import read_streams
 from engagement.store.cache import Cache, content_key
 from engagement.store.jobs import fill_cache
 from engagement.streams.stream import Sampling, Stream
-from engagement.video import footage
+from engagement.video.decoding import timeline
 from engagement.video.decoding.timeline import probe
 from engagement.video.footage import Footage
 from tests.videos import frame_number, join, numbered_frame, write_numbered_video
@@ -45,9 +45,11 @@ def test_an_interval_s_end_is_exclusive_and_a_held_frame_counts(tmp_path, interv
 
 def test_a_recording_is_hashed_and_probed_once_for_all_its_windows(tmp_path, monkeypatch):
     video, calls = write_numbered_video(tmp_path / "a.mp4", 20, fps=2), []
-    for module, name in ((hashes, "hash_file"), (footage, "probe")):
+    for module, name in ((hashes, "hash_file"), (timeline, "read_packet_table")):
         real = getattr(module, name)
-        monkeypatch.setattr(module, name, lambda p, real=real: calls.append(real) or real(p))
+        monkeypatch.setattr(
+            module, name, lambda *a, real=real, **k: calls.append(real) or real(*a, **k)
+        )
     whole = Clip.of(video)
     windows = [whole.model_copy(update={"interval_s": (n, n + 1)}) for n in range(10)]
     fill_cache(

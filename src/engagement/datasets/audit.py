@@ -6,6 +6,7 @@ from typing import Any, Literal, get_args
 
 from pydantic import BaseModel
 
+from engagement.datasets.labelling.agreement import Level
 from engagement.datasets.names import natural_key, printable, some
 from engagement.datasets.settings import SPLITS
 
@@ -41,7 +42,7 @@ class Audit(BaseModel, frozen=True):
     subset: int | None = None  # dataset.subset, if it leaves anyone out
     raters: int = 0
     alpha: float | None = None  # Krippendorff's, with the disputed clips; None without two ratings
-    alpha_level: str = "nominal"
+    alpha_level: Level = "nominal"
 
     def left_out_counts(self) -> dict[str, int]:
         """The number of clips for each reason: all that may go into git."""

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 
 from engagement.datasets.labelling.times import header_words
-from engagement.datasets.names import comparable, some
+from engagement.datasets.names import header_key, some
 from engagement.datasets.settings import Column, Columns
 from engagement.datasets.sheets import Row
 from engagement.runtime.errors import UserError
@@ -64,7 +64,7 @@ def find_header(
     """
     wanted = columns.model_dump(exclude={"raters"})
     for number, row in enumerate(rows):
-        keys = [_header_key(cell) for cell in row.cells]
+        keys = [header_key(cell) for cell in row.cells]
         others = {TARGET + name: _matches(keys, "", at) for name, at in (targets or {}).items()}
         keys = ["" if [place] in others.values() else key for place, key in enumerate(keys)]
         matches = {role: _matches(keys, role, column) for role, column in wanted.items()}
@@ -101,7 +101,7 @@ def group_name(column: Column) -> str:
 
 def find_groups(headers: list[str], groups: list[Column]) -> Places:
     """The places of those that the table has. They have no say in which column has another role."""
-    keys = list(map(_header_key, headers))
+    keys = list(map(header_key, headers))
     return {GROUP + group_name(own): at for own in groups for at in _matches(keys, "", own)[:1]}
 
 
@@ -110,7 +110,7 @@ def time_role(header: str) -> str | None:
     words = header_words(header)
     for role, (word, whole) in _TIME_HEADERS.items():
         has_word = any(re.fullmatch(word, own) for own in words)
-        if "date" not in words and (has_word or re.fullmatch(whole, _header_key(header))):
+        if "date" not in words and (has_word or re.fullmatch(whole, header_key(header))):
             return role
     return None
 
@@ -154,11 +154,7 @@ def describe_columns(headers: list[str], places: Places) -> str:
 def _matches(keys: list[str], role: str, column: str | int | None) -> list[int]:
     if isinstance(column, int):
         return [column - 1] if column <= len(keys) else []
-    for tier in [{_header_key(column)}] if column else _USUAL_HEADERS.get(role, []):
+    for tier in [{header_key(column)}] if column else _USUAL_HEADERS.get(role, []):
         if places := [place for place, key in enumerate(keys) if key in tier]:
             return places
     return []
-
-
-def _header_key(header: str) -> str:
-    return re.sub(r"[\W_]", "", comparable(header))

@@ -35,7 +35,7 @@ def notes_on_groups(grouped: pd.DataFrame) -> list[str]:
 def _groups(windows: dict[str, Window], name: str, reader_notes: list[str]) -> list[str]:
     """A window can have several rows, of several raters or intervals, and they may differ."""
     written = [
-        {row.groups[name] for own in window.rows.values() for row, _ in own if name in row.groups}
+        {row.groups[name] for row in window.all_rows if name in row.groups}
         for window in windows.values()
     ]
     spellings = usual_spellings((cell for cells in written for cell in cells), id_key)

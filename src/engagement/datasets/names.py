@@ -28,6 +28,11 @@ def comparable(text: str) -> str:
     return tidy(unicodedata.normalize("NFKC", text)).casefold()
 
 
+def header_key(header: str) -> str:
+    """The same for "Subject ID" and "subject_id"."""
+    return re.sub(r"[\W_]", "", comparable(header))
+
+
 def is_blank(text: str) -> bool:
     """Whether a cell is empty, or one of the usual ways to write "no value"."""
     return comparable(text) in _NO_VALUE

@@ -76,7 +76,7 @@ def _frame_rate(clip: Entry, tree: Tree, dataset: DatasetSettings) -> float | No
 
 def _check_inside(window: Window, length_s: float) -> None:
     is_after = window.entry.interval_s and window.entry.interval_s[0] >= length_s
-    for row, _ in (part for own in window.rows.values() for part in own):
+    for row in window.all_rows:
         start_s, end_s = row.interval_s or (0, 0)
         if is_after or end_s > length_s + _OVERRUN_S:
             raise UserError(

@@ -11,7 +11,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Literal
 
-from engagement.datasets.annotations import is_annotation_file
+from engagement.datasets.annotations.tools import is_annotation_file
 from engagement.datasets.columns import find_header
 from engagement.datasets.names import comparable, id_key, some, without_decimals
 from engagement.datasets.settings import Columns

@@ -22,7 +22,7 @@ _LONG_FRAME_S = 0.5
 _LUMA_OF_RGB = 0.299, 0.587, 0.114
 
 # An hour's timeline takes about 6 MB, and a recording's windows are worked on in turn.
-_probe_recording = remembered(lambda path: probe(path), files=4)
+_probe_recording = remembered(probe, files=4)
 
 
 @dataclass

@@ -72,7 +72,7 @@ def _in_each_video(span: Span, event: dict[str, str], source: str) -> Iterator[S
         if videos.strip("|; ")
     ]
     lengths = re.split(r"\s*[;|]\s*", event.get("mediadurations", ""))
-    if len(lengths) != sum(map(len, players)) or not all(players):
+    if len(lengths) != sum(map(len, players)):
         raise UserError(
             f"{source}: Source and Media duration (s) list different numbers of videos. Export "
             "the file again."

@@ -6,8 +6,8 @@ from statistics import median_low
 
 import numpy as np
 
-from engagement.datasets.annotations.spans import Span, header_in, key, number, sheets_of
-from engagement.datasets.names import is_blank
+from engagement.datasets.annotations.spans import Span, header_in, number, sheets_of
+from engagement.datasets.names import header_key, is_blank
 from engagement.datasets.sheets import Row
 from engagement.runtime.errors import UserError
 
@@ -21,7 +21,7 @@ def _ratings(rows: list[Row]) -> list[Span]:
     body = [row for row in body if not row.cells[0].startswith("%%")]
     if not body:
         return []
-    header = next(row for row in rows if list(map(key, row.cells)) == keys)
+    header = next(row for row in rows if list(map(header_key, row.cells)) == keys)
     second = keys.index("second")
     if "rating" in keys:
         axes = {"": keys.index("rating")}
@@ -29,7 +29,7 @@ def _ratings(rows: list[Row]) -> list[Span]:
         axes = {name: place for place, name in enumerate(header.cells[1:3], start=1)}
     # The first version names the media in every row, and later ones above the header.
     file = keys.index("filename") if "filename" in keys else None
-    media = next((row.cell(1) for row in rows if key(row.cells[0]) == "multimediafile"), "")
+    media = next((row.cell(1) for row in rows if header_key(row.cells[0]) == "multimediafile"), "")
     media = body[0].cell(file) or media
     ends = [number(row.cell(second), row.source) for row in body]
     width = median_low(end - before for before, end in pairwise([0, *ends]))

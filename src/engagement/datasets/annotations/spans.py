@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from engagement.datasets.names import comparable
+from engagement.datasets.names import header_key
 from engagement.datasets.sheets import Row, read_sheets
 from engagement.runtime.errors import UserError
 
@@ -29,14 +29,10 @@ def sheets_of(path: Path) -> list[list[Row]]:
     return [rows for rows in read_sheets(Path(), str(path)).values() if rows]
 
 
-def key(header: str) -> str:
-    return re.sub(r"[\W_]", "", comparable(header))
-
-
 def header_in(rows: list[Row], *names: str) -> tuple[list[str], list[Row]]:
     """The keys of the first row that has all these keys, and the rows below it."""
     for place, row in enumerate(rows):
-        if set(names) <= set(keys := list(map(key, row.cells))):
+        if set(names) <= set(keys := list(map(header_key, row.cells))):
             body = [below for below in rows[place + 1 :] if below.cells != row.cells]
             if wide := next((below for below in body if len(below.cells) > len(keys)), None):
                 raise UserError(

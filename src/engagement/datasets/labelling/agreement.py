@@ -12,8 +12,6 @@ def krippendorff_alpha(ratings: np.ndarray, level: Level) -> float | None:
 
     It is None when no unit has two ratings, or when all the ratings of such units are equal.
     """
-    if level not in ("nominal", "ordinal", "interval"):
-        raise ValueError(f"The level must be nominal, ordinal or interval, not {level!r}.")
     given = ~np.isnan(ratings)
     pairable = given.sum(axis=0) >= 2
     given = given[:, pairable]

@@ -11,7 +11,7 @@ SIDES = ("left", "top", "right", "bottom")
 
 
 def find_box_columns(header: Row, taken: Places) -> Places:
-    """None unless all four are there, since `left` and `right` alone can mean much else."""
+    """Empty unless all four are there, since `left` and `right` alone can mean much else."""
     headers = [comparable(cell) for cell in header.cells]
     places = {side: headers.index(side) for side in SIDES if side in headers}
     places = {side: place for side, place in places.items() if place not in taken.values()}

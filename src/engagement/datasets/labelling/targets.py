@@ -19,8 +19,7 @@ def label_windows(
     windows: dict[str, Window], dataset: DatasetSettings, levels: list[str]
 ) -> dict[str, Target]:
     """The default target, and then the others. `levels` are those that the format declares."""
-    rows = [row for window in windows.values() for own in window.rows.values() for row, _ in own]
-    rows = list({id(row): row for row in rows}.values())
+    rows = list({id(row): row for window in windows.values() for row in window.all_rows}.values())
 
     def target(name: str, settings: LabelSettings, key: str) -> Target:
         def label_of(row: Entry) -> str:

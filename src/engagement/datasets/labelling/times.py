@@ -43,13 +43,13 @@ class TimeColumn:
             for word in ([] if "ss" in words else words)
             if (unit := re.sub("^(start|begin|onset|end|stop|offset)(time)?", "", word)) in _UNITS_S
         ]
-        # "h:m:s" and "min:sec" name no unit for a plain number.
         marks = (
             found[1]
             for cell in cells
             if not _EITHER.fullmatch(cell) and (found := re.fullmatch(r"[\d:]*([.,])\d+", cell))
         )
         is_hours_first = "hh" in words and "ss" not in words
+        # "h:m:s" and "min:sec" name no unit for a plain number.
         return cls(units[0] if len(units) == 1 else 1.0, frozenset(marks), is_hours_first)
 
     def seconds(self, cell: str) -> float:

@@ -23,6 +23,10 @@ class Window:
     entry: Entry  # one of its rows, with the window's own interval
     rows: dict[str, list[tuple[Entry, float]]]  # by rater, each with its share of the window
 
+    @property
+    def all_rows(self) -> list[Entry]:
+        return [row for own in self.rows.values() for row, _ in own]
+
 
 def make_windows(rows: list[Entry], dataset: DatasetSettings) -> tuple[list[Window], list[str]]:
     """The windows, and notes for the audit. A recording's depend on its own rows alone."""
