@@ -97,14 +97,5 @@ def test_a_file_that_is_longer_than_its_ignored_range_is_not_taken_for_cut(tmp_p
 
 def test_dates_lengths_and_empty_columns_are_no_ranges(tmp_path):
     header = ["file", "label", "subject", "StartDate", "duration", "gender", "end"]
-    write(
-        tmp_path,
-        header,
-        [
-            "2024-05-01",
-            10,
-            "f",
-            "",
-        ],
-    )
+    write(tmp_path, header, ["2024-05-01", 10, "f", ""])
     assert index(tmp_path).audit.clips == 6

@@ -23,12 +23,7 @@ LATIN_1 = os.fsdecode(b"caf\xe9") if sys.platform == "linux" else ""
 needs_any_name = pytest.mark.skipif(not LATIN_1, reason="this system allows only Unicode names")
 
 
-@pytest.fixture
-def own_cache(tmp_path_factory, monkeypatch):
-    monkeypatch.setenv("ENGAGEMENT_CACHE", str(tmp_path_factory.mktemp("cache")))
-
-
-def test_a_video_s_note_reaches_the_audit(tmp_path, own_cache):
+def test_a_video_s_note_reaches_the_audit(tmp_path):
     fragmented = {"options": {"g": "4"}, "container_options": {"movflags": "frag_keyframe"}}
     for number, (name, _, _) in enumerate(people(3)):
         write_numbered_video(tmp_path / name, first=number, **fragmented)
@@ -40,7 +35,7 @@ def test_a_video_s_note_reaches_the_audit(tmp_path, own_cache):
     assert [note.split(",")[0] for note in audit.notes if ".mp4" in note] == ["s1_0.mp4 breaks off"]
 
 
-def test_camcorder_files_are_read(tmp_path, own_cache):
+def test_camcorder_files_are_read(tmp_path):
     mpeg2 = {"codec": "mpeg2video", "options": {"flags": "+ildct+ilme"}}
     formats = {"MOD": "vob", "VOB": "dvd", "VRO": "vob", "TOD": "mpegts", "M2T": "mpegts"}
     settings = {suffix: {"container_format": name, **mpeg2} for suffix, name in formats.items()}

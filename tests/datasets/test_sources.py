@@ -28,8 +28,7 @@ TABLE = {"frames": 4, "crop": "none", "encoder": {"name": "table", "measures": [
 
 
 @pytest.fixture(autouse=True)
-def _own_folders(tmp_path, monkeypatch):
-    monkeypatch.setenv("ENGAGEMENT_CACHE", str(tmp_path / ".cache"))
+def _own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
