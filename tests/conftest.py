@@ -10,6 +10,8 @@ from hypothesis import settings
 # Tests run side by side, and none may follow the user's own cluster, cache or project.
 for name in ("ENGAGEMENT_SCHEDULER", "ENGAGEMENT_CACHE", "DVC_ROOT"):
     os.environ.pop(name, None)
+# Without its bytecode, every stage would compile this package again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 os.environ |= {"OMP_NUM_THREADS": "1", "ENGAGEMENT_WORKERS": "1", "DVC_NO_ANALYTICS": "1"}
 os.environ.setdefault("ENGAGEMENT_DEVICE", "cpu")
 os.environ.setdefault("ENGAGEMENT_PRECISION", "float32")

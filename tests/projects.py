@@ -1,12 +1,17 @@
 """Small real projects, driven through the real `dvc`."""
 
+import atexit
 import json
 import os
 import re
+import shlex
 import shutil
 import subprocess
+import sys
+import tempfile
 import time
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +22,7 @@ from engagement.datasets.demo import render_demo
 from engagement.datasets.settings import DemoSettings
 from engagement.pipeline.project.dvc import child_environment
 from engagement.runtime.files import hash_file
+from tests import warm_python
 from tests.videos import write_video
 
 REPOSITORY = Path(__file__).parents[1]
@@ -49,6 +55,24 @@ class Run:
         return {stage: int(count) for stage, count in counts if int(count)}
 
 
+@cache
+def warm_path():
+    """A PATH on which DVC finds the `python` of tests/warm_python.py."""
+    folder = Path(tempfile.mkdtemp())
+    words = {"python": sys.executable, "script": warm_python.__file__, "address": folder / "socket"}
+    python, script, address = words.values()
+    environment = os.environ | {"HF_HUB_DISABLE_TELEMETRY": "1"}  # read as timm is imported
+    server = subprocess.Popen(
+        [python, "-P", script, address], stdout=subprocess.PIPE, env=environment
+    )
+    atexit.register(lambda: (server.kill(), shutil.rmtree(folder)))
+    assert server.stdout.readline()
+    quoted = {name: shlex.quote(str(word)) for name, word in words.items()}
+    (folder / "python").write_text(warm_python.SHIM.format(**quoted))
+    (folder / "python").chmod(0o700)
+    return os.pathsep.join([str(folder), child_environment()["PATH"]])
+
+
 class Project:
     def __init__(self, folder):
         self.folder = Path(folder)
@@ -73,8 +97,11 @@ class Project:
             **options,
         )
 
-    def run(self, *command, fails=False, **options):
-        return finish(self.start(*command, **options), fails=fails)
+    def run(self, *command, fails=False, cold=False, variables=None, **options):
+        """Stages start warm, except under --force, which a stage reads from its parent."""
+        if sys.platform == "linux" and not cold and "--force" not in command:
+            variables = {"PATH": warm_path()} | (variables or {})
+        return finish(self.start(*command, variables=variables, **options), fails=fails)
 
     def repro(self, *targets, **options):
         # DVC's run cache would hide whether the clip cache works.
