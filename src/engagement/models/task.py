@@ -20,7 +20,6 @@ class Task:
         "squared_error": "squared_error",
     }
     """The loss that is used for each one that params.yaml may name."""
-    baseline_name: ClassVar[str] = "majority class"
 
     @property
     def outputs(self) -> int:
@@ -83,7 +82,6 @@ class Score(Task):
 
     ordered: ClassVar = True
     losses: ClassVar = dict.fromkeys(Task.losses, "regression")
-    baseline_name: ClassVar = "training mean"
 
     @property
     def outputs(self) -> int:

@@ -6,6 +6,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from engagement.runtime.environment import PROJECT_MARK
 from engagement.runtime.errors import UserError
+from engagement.store.fingerprints import STEPS, Code
 
 
 class Record(BaseModel):
@@ -16,6 +17,11 @@ class Record(BaseModel):
     format_version: int
     files: dict[str, str] = Field(default_factory=dict)
     """The hash of each file as it was written, which tells whether the user has edited it since."""
+
+
+def package_fingerprints() -> dict[str, str]:
+    """What a project pins of the running package: every step that can decide a result."""
+    return Code.of(*STEPS.keys() - {"commands"}).fingerprints
 
 
 def read_record(folder: Path = Path()) -> Record:

@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass
-from typing import Literal
 
 from engagement.evaluation.report.comparison import Estimate
 from engagement.evaluation.report.results import PERSON_BASELINE, ModelResults, Results
@@ -23,7 +22,6 @@ _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasci
 @dataclass(frozen=True)
 class Row:
     name: str
-    kind: Literal["baseline", "check", "model"]
     scores: dict[str, Estimate]
     mark: str = ""  # what is wrong with it, if anything
     model: ModelResults | None = None
@@ -46,14 +44,12 @@ def describe(estimate: Estimate, sign: str = "") -> str:
 def comparison_rows(results: Results) -> list[Row]:
     """The baseline, the shortcut checks, and then the models."""
     (baseline, chance), *models = results.comparison.scores.items()
-    rows = [Row(baseline, "baseline", chance)]
+    rows = [Row(baseline, chance)]
     for check in results.shortcuts.checks:
-        rows.append(
-            Row(f"{check.trait} alone", "check", check.scores, "shortcut" * check.is_flagged)
-        )
+        rows.append(Row(f"{check.trait} alone", check.scores, "shortcut" * check.is_flagged))
     for name, scores in models:
         model = results.models[name]
-        rows.append(Row(name, "model", scores, model.collapse, model))
+        rows.append(Row(name, scores, model.collapse, model))
     return rows
 
 

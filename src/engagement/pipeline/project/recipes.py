@@ -2,7 +2,6 @@
 
 import io
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML, CommentedMap
@@ -54,10 +53,10 @@ def add_missing(params: dict[str, Any], recipes: dict[str, Any], model: dict[str
             params["faces"].setdefault(crop, recipes["faces"][crop])
 
 
-def add_recipes(names: list[str], file: Path = PARAMS) -> list[str]:
-    """Add the models that the file lacks, and return their names."""
-    present = (load_yaml(file) or {}).get("models") or {}
-    write_atomically(file, with_recipes(file.read_bytes(), names))
+def add_recipes(names: list[str]) -> list[str]:
+    """Add the models that params.yaml lacks, and return their names."""
+    present = (load_yaml(PARAMS) or {}).get("models") or {}
+    write_atomically(PARAMS, with_recipes(PARAMS.read_bytes(), names))
     return [name for name in names if name not in present]
 
 

@@ -15,11 +15,10 @@ from engagement.datasets.names import natural_key
 from engagement.datasets.tree import VIDEO_SUFFIXES
 from engagement.pipeline.project.recipes import with_recipes
 from engagement.pipeline.project.template import PIN, package_version, project_files
-from engagement.pipeline.record import Record, read_record
+from engagement.pipeline.record import Record, package_fingerprints, read_record
 from engagement.runtime.environment import PROJECT_MARK
 from engagement.runtime.errors import UserError
 from engagement.runtime.files import hash_file, stamp_files, write_atomically, write_json
-from engagement.store.fingerprints import STEPS, Code
 from engagement.video.pictures import is_picture
 
 FORMAT_VERSION = 2
@@ -67,7 +66,7 @@ def init(
         record = Record(
             version=package_version(),
             package_path=PIN,
-            fingerprints=Code.of(*STEPS.keys() - {"commands"}).fingerprints,
+            fingerprints=package_fingerprints(),
             format_version=FORMAT_VERSION,
         )
     else:

@@ -11,7 +11,7 @@ from engagement.pipeline import paths
 from engagement.pipeline.memory import check_memory
 from engagement.pipeline.outputs import dataset_root
 from engagement.pipeline.params import PLUGINS, Params, uses_copies
-from engagement.pipeline.record import read_record
+from engagement.pipeline.record import package_fingerprints, read_record
 from engagement.pipeline.stage import (
     OTHER_PACKAGE,
     code_of,
@@ -25,7 +25,6 @@ from engagement.runtime.plugins import load_plugins
 from engagement.runtime.settings import Settings, capped, validate
 from engagement.runtime.weights import find_weights, weights_folder
 from engagement.store.cache import content_key
-from engagement.store.fingerprints import STEPS, Code
 from engagement.streams.augmentation import AugmentSettings
 from engagement.streams.encoders.timm import BackboneName
 from engagement.streams.stream import FrameCount, Stream
@@ -109,7 +108,7 @@ def check_params(params: Params) -> AllParams:
 def check_project(params: Params) -> AllParams:
     """Also that this is the pinned package. It loads the plugins, which the params may name."""
     pinned = read_record().fingerprints
-    if pinned and pinned != Code.of(*STEPS.keys() - {"commands"}).fingerprints:
+    if pinned and pinned != package_fingerprints():
         raise UserError(OTHER_PACKAGE)
     load_plugins(PLUGINS)
     return check_params(params)
