@@ -1,5 +1,6 @@
 """Planning a run, starting with a few people, and reporting before every model is done."""
 
+import json
 import re
 
 import pytest
@@ -15,7 +16,7 @@ from engagement.pipeline.stages.code import check_params
 from engagement.runtime.registry import Registry
 from engagement.store.shards import ClipStore
 from engagement.store.tables import read_table
-from tests.projects import CLIPS, COPIES, SMALL, Project
+from tests.projects import CLIPS, COPIES, REPOSITORY, SMALL, Project
 
 
 @pytest.fixture
@@ -133,6 +134,19 @@ def test_a_report_has_only_the_models_that_are_current(project, built, enter, ca
     project.add_clip()
     with pytest.raises(engagement.UserError, match="No model is scored"):
         report_finished()
+
+
+def test_an_old_commit_is_compared_in_a_larger_repository(tmp_path, enter, capsys):
+    Project(tmp_path).run("git", "init", "--quiet")
+    engagement.init(tmp_path / "inner")
+    enter(project := Project(tmp_path / "inner"))
+    (project / "metrics").mkdir()
+    metrics = json.loads((REPOSITORY / "metrics/pooled.json").read_text())
+    del metrics["target"]  # as in release 0.2.0
+    (project / "metrics/pooled.json").write_text(json.dumps(metrics))
+    project.commit()
+    compare(["HEAD"])
+    assert re.findall(r"\npooled +(\w+) ", capsys.readouterr().out) == ["HEAD", "workspace"]
 
 
 def test_an_unknown_revision_is_named(built, enter):

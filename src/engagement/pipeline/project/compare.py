@@ -69,6 +69,11 @@ class Scored:
         return [note for file, note in DATA_NOTES.items() if file in changed][:1]
 
     @property
+    def target(self) -> str:
+        """Release 0.2.0 recorded it only in dvc.lock."""
+        return str(self.metrics.get("target") or self.settings.get("dataset.target", "engagement"))
+
+    @property
     def columns(self) -> dict[str, tuple[str, str]]:
         return CLASS_COLUMNS if "accuracy" in self.metrics["test"] else SCORE_COLUMNS
 
@@ -97,11 +102,11 @@ def compare(revisions: list[str], *, branches: bool = False, experiments: bool =
             earlier.append(scored)
 
     shown = [scored for own in by_model.values() for scored in own]
-    has_targets = len({scored.metrics["target"] for scored in shown}) > 1
+    has_targets = len({scored.target for scored in shown}) > 1
     for columns in (CLASS_COLUMNS, SCORE_COLUMNS):
         rows = [
             [
-                scored.model + f" ({scored.metrics['target']})" * has_targets,
+                scored.model + f" ({scored.target})" * has_targets,
                 scored.revision,
                 *(f"{scored.metrics[split][score]:.3f}" for split, score in columns.values()),
                 "\n".join([*_differences(scored, by_model[scored.model][0]), *_cautions(scored)]),
@@ -128,7 +133,6 @@ def compare(revisions: list[str], *, branches: bool = False, experiments: bool =
 
 
 def _read_revision(repo: Any, revision: str) -> Iterator[Scored]:
-    from dvc.api import DVCFileSystem
     from dvc.exceptions import DvcException
     from dvc.scm import resolve_rev
 
@@ -139,18 +143,20 @@ def _read_revision(repo: Any, revision: str) -> Iterator[Scored]:
             f"{revision} is no branch, tag, commit or experiment. `git branch` and "
             "`dvc exp list` name them."
         ) from error
-    files = DVCFileSystem(repo.root_dir, rev=commit) if commit else None
+    # Git's paths start at the repository's root, which may lie above the project.
+    files = repo.scm.get_fs(commit) if commit else None
+    inside = Path(repo.root_dir).resolve().relative_to(Path(repo.scm.root_dir).resolve())
 
     def read(path: Path) -> bytes | None:
         try:
-            return bytes(files.read_bytes(path.as_posix())) if files else path.read_bytes()
+            return files.read_bytes((inside / path).as_posix()) if files else path.read_bytes()
         except FileNotFoundError:
             return None
 
     try:
         yaml = YAML(typ="safe")
         stages = (yaml.load(read(LOCK) or b"") or {}).get("stages", {})
-        for model in (yaml.load(read(PARAMS) or b"") or {}).get("models", {}):
+        for model in (yaml.load(read(PARAMS) or b"") or {}).get("models") or {}:
             if metrics := read(paths.METRICS / f"{model}.json"):
                 deps = stages.get(f"train@{model}", {}).get("deps", [])
                 data = {Path(dep["path"]): dep.get("md5") for dep in deps}
