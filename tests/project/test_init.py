@@ -234,3 +234,6 @@ def test_a_project_has_only_the_named_recipes_and_gains_more_in_one_step(tmp_pat
     with pytest.raises(engagement.UserError, match="no recipe 'behavior'"):
         engagement.init(tmp_path / "other", models=["behavior"])
     assert not (tmp_path / "other").exists()
+    (tmp_path / "params.yaml").write_text("")
+    with pytest.raises(engagement.UserError, match=r"params\.yaml needs correcting"):
+        commands.add(["behaviour"])

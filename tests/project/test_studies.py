@@ -24,7 +24,7 @@ def entries():
 def test_a_study_runs_after_its_models_and_streams_are_deleted():
     defaults = load_yaml(REPOSITORY / "params.yaml")
     study = Study(**load_yaml(REPOSITORY / "studies/pooled_recipes.yaml"))
-    bare = defaults | {"models": {}, "streams": {}, "faces": {}}
+    bare = defaults | {"models": None, "streams": None, "faces": {}}
     found, expected = (AllParams(**study_params(study, own)) for own in (bare, defaults))
     assert (found.models, found.streams) == (expected.models, expected.streams)
     assert found.faces.keys() == {"none", "haar"}

@@ -10,6 +10,7 @@ from engagement.pipeline.params import PARAMS, load_yaml
 from engagement.pipeline.project.template import template_folder
 from engagement.runtime.errors import UserError
 from engagement.runtime.files import write_atomically
+from engagement.runtime.settings import validate
 
 RECIPES = "recipes.yaml"
 SECTIONS = ("faces", "streams", "models")
@@ -47,7 +48,7 @@ def with_recipes(params: bytes, names: Iterable[str], *, alone: bool = False) ->
 
 def add_missing(params: dict[str, Any], recipes: dict[str, Any], model: dict[str, Any]) -> None:
     """Give `params` the packaged streams and detectors that it lacks for this model."""
-    for name in model["streams"]:
+    for name in model.get("streams", []):
         if name not in params["streams"] and name in recipes["streams"]:
             crop = params["streams"].setdefault(name, recipes["streams"][name])["crop"]
             params["faces"].setdefault(crop, recipes["faces"][crop])
@@ -55,7 +56,7 @@ def add_missing(params: dict[str, Any], recipes: dict[str, Any], model: dict[str
 
 def add_recipes(names: list[str]) -> list[str]:
     """Add the models that params.yaml lacks, and return their names."""
-    present = (load_yaml(PARAMS) or {}).get("models") or {}
+    present = validate(dict, load_yaml(PARAMS), PARAMS).get("models") or {}
     write_atomically(PARAMS, with_recipes(PARAMS.read_bytes(), names))
     return [name for name in names if name not in present]
 

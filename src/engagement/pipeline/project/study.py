@@ -17,7 +17,7 @@ from engagement.pipeline import paths
 from engagement.pipeline.lock import LOCK, dvc_cache_folder
 from engagement.pipeline.params import PARAMS, PLUGINS, Params, load_yaml
 from engagement.pipeline.project.dvc import repro
-from engagement.pipeline.project.recipes import add_missing, read_recipes
+from engagement.pipeline.project.recipes import SECTIONS, add_missing, read_recipes
 from engagement.pipeline.project.scaffold import link_dataset
 from engagement.pipeline.project.template import template_folder
 from engagement.pipeline.record import read_record
@@ -53,7 +53,8 @@ def read_studies() -> dict[str, Study]:
 def study_params(study: Study, params: dict[str, Any]) -> dict[str, Any]:
     """The project's params, with the study's models and only the streams that they read."""
     models, recipes = {}, json.loads(json.dumps(read_recipes()))
-    params = params | {"streams": params["streams"] | study.streams, "faces": dict(params["faces"])}
+    params = params | {part: dict(params.get(part) or {}) for part in SECTIONS}
+    params["streams"] |= study.streams
     for name, entry in study.models.items():
         if not (base := (recipes["models"] | params["models"]).get(entry.like)):
             raise UserError(
@@ -62,7 +63,7 @@ def study_params(study: Study, params: dict[str, Any]) -> dict[str, Any]:
         replaced = entry.model_dump(include={"streams", "network"}, exclude_none=True)
         models[name] = base | replaced | {"training": base.get("training", {}) | entry.training}
         add_missing(params, recipes, models[name])
-    read = {stream for model in models.values() for stream in model["streams"]}
+    read = {stream for model in models.values() for stream in model.get("streams", [])}
     streams = {name: s for name, s in params["streams"].items() if name in read}
     return params | {"streams": streams, "models": models}
 
