@@ -9,6 +9,10 @@ import psutil
 import pytest
 
 import engagement
+from engagement.pipeline.params import Params
+from engagement.pipeline.stages.code import code
+from engagement.runtime.registry import Registry
+from engagement.store import fingerprints
 from tests.projects import CLIPS, COPIES, finish, wait_until
 
 LONG_TRAINING = {"models.vibed_lstm.training.epochs": 60, "models.vibed_lstm.streams": ["face"]}
@@ -86,12 +90,12 @@ def test_code_saved_during_training_stops_it(project):
 def test_a_model_trained_on_zeros_is_never_served_to_unedited_code(project):
     source, read = "src/engagement/pipeline/stages/train.py", 'store[clip]["features"]'
     project.with_source().edit(source, read, f"0 * {read}")
-    assert "train@pooled: kept" in project.repro("train@pooled").text
-    project.set_params({"seeds": [1]})
-    project.repro("train@pooled")
+    # The cache has seed 0 from the unedited code, and will have seed 1 only from the edited.
+    project.set_params({"seeds": [0, 1]})
+    assert ": reused" not in project.repro("train@pooled").text
     of_zeros = project.hashes("models/pooled")
     project.edit(source, f"0 * {read}", read)
-    assert "train@pooled: kept" in project.repro("train@pooled").text
+    assert "seed 1: kept" in project.repro("train@pooled").text
     assert not of_zeros.items() & project.hashes("models/pooled").items()
 
 
@@ -130,7 +134,23 @@ def each(stages, names):
     return {f"{stage}@{name}" for stage in stages.split() for name in names}
 
 
-def test_an_edit_redoes_exactly_the_stages_that_can_run_it(project):
+@contextmanager
+def loaded_with_an_edit(path):
+    """As if this process had started after the edit. A real one would import torch each time."""
+    sources = fingerprints._LOADED[fingerprints.step_of(path)]
+    caches = fingerprints.fingerprint, fingerprints.Code.of
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(sources, path, sources[path] + b"\nEDITED = True\n")
+        for cache in caches:
+            cache.cache_clear()
+        try:
+            yield
+        finally:
+            for cache in caches:
+                cache.cache_clear()
+
+
+def test_an_edit_redoes_exactly_the_stages_that_can_run_it(project, monkeypatch):
     dataset, report = {"demo", "index"}, {"coverage", "report"}
     models = each("train evaluate", MODELS)
     streams = each("sample faces features", STREAMS) | each("inputs", MODELS) | {"augment"}
@@ -152,13 +172,12 @@ def test_an_edit_redoes_exactly_the_stages_that_can_run_it(project):
         "pipeline/outputs.py": everything,
         "cli/app.py": set(),
     }
-    project.with_source()
+    monkeypatch.chdir(project.with_source().folder)
+    monkeypatch.setattr(Registry, "plugin_folder", Registry.plugin_folder)
     for path, stages in expected.items():
-        original = (file := project / "src/engagement" / path).read_text()
-        file.write_text(f"{original}\nEDITED = True\n")
-        project.repro("code")
-        assert project.status() == stages, path
-        file.write_text(original)
+        with loaded_with_an_edit(path):
+            code(Params())
+        assert project.status() - {"code"} == stages, path
 
 
 def test_editing_training_the_report_or_a_detector_computes_no_feature(project):
