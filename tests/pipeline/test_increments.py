@@ -87,11 +87,6 @@ def test_other_weights_are_never_served_stale(project):
     assert project.repro("features@scene").computed == {"features@scene": CLIPS + COPIES}
 
 
-def test_dvc_hashes_no_stray_picture(project):
-    project.video(project.rows("Test")[0][0]).with_name("frame1.jpg").write_bytes(b"picture")
-    assert project.repro().stages == set()
-
-
 def test_a_linked_subfolder_is_refused_rather_than_left_to_go_stale(project, tmp_path):
     folder = project / "data/raw/DataSet/Test"
     folder.symlink_to(folder.rename(tmp_path / "elsewhere"))

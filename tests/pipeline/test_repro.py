@@ -4,12 +4,13 @@ import json
 import re
 
 from engagement.store.tables import read_table
-from tests.projects import make_small_project
+from tests.projects import Project
 
 MODELS = ["pooled", "vibed_lstm", "vibed_transformer", "refeip"]
 
 
-def test_a_second_repro_runs_nothing(project):
+def test_a_second_repro_runs_nothing_even_beside_a_stray_picture(project):
+    project.video(project.rows("Test")[0][0]).with_name("frame1.jpg").write_bytes(b"picture")
     assert project.repro().stages == set()
 
 
@@ -43,8 +44,10 @@ def test_git_holds_no_clip_no_subject_and_no_picture(project):
         assert not private.search(name + (project / name).read_text()), name
 
 
-def test_two_clean_runs_give_the_same_bytes(built, tmp_path):
-    again = make_small_project(tmp_path / "again", (built / "data/raw").resolve())
+def test_a_clone_without_a_remote_rebuilds_the_same_bytes(built, tmp_path):
+    again = Project(tmp_path / "again")
+    built.run("git", "clone", "--quiet", ".", again.folder)
+    again.link_videos((built / "data/raw").resolve())
     run = again.repro()
     assert run.computed["features@face"] == 60
     # Each model is scored before any work that only later ones need.
@@ -54,11 +57,7 @@ def test_two_clean_runs_give_the_same_bytes(built, tmp_path):
     assert order == [*pairs[:-2], *crops, *pairs[-2:]]
     outputs = "data/features", "models", "metrics", "results"
     assert again.hashes(*outputs) == built.hashes(*outputs)
-
-
-def test_a_learning_rate_reruns_only_its_model(project):
-    project.set_params({"models.vibed_lstm.training.learning_rate": 0.01})
-    assert project.repro().stages == {"code", "train@vibed_lstm", "evaluate@vibed_lstm", "report"}
+    assert again.run("git", "status", "--short").text == ""
 
 
 def test_a_detector_edit_leaves_the_scene_alone(project):

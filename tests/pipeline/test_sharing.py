@@ -136,19 +136,10 @@ def test_new_work_follows_a_push_to_a_version_aware_remote(project, s3):
     assert project.repro("sample@scene").computed == {"index": 1, "sample@scene": 1}
 
 
-def test_a_clone_without_a_remote_rebuilds(project):
-    clone = Project(project.folder.with_name("clone"))
-    project.run("git", "clone", "--quiet", ".", clone.folder)
-    clone.link_videos((project / "data/raw").resolve())
-    clone.repro("features@scene")
-    assert clone.hashes("data/features/scene") == project.hashes("data/features/scene")
-    assert clone.run("git", "status", "--short").text == ""
-
-
-def test_branches_compare_in_a_short_table_and_in_plots(project):
+def test_a_learning_rate_reruns_only_its_model_and_the_branches_compare(project):
     project.run("git", "switch", "--quiet", "--create", "faster")
     project.set_params({"models.vibed_lstm.training.learning_rate": 0.02})
-    project.repro("evaluate@vibed_lstm")
+    assert project.repro().stages == {"code", "train@vibed_lstm", "evaluate@vibed_lstm", "report"}
     diff = json.loads(project.run("dvc", "metrics", "diff", "main", "--json").text)
     assert list(diff) == ["metrics/vibed_lstm.json"]
     assert 0 < len(diff["metrics/vibed_lstm.json"]) <= 16
