@@ -2,7 +2,6 @@
 
 import io
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML, CommentedMap
@@ -11,6 +10,7 @@ from engagement.pipeline.params import PARAMS, load_yaml
 from engagement.pipeline.project.template import template_folder
 from engagement.runtime.errors import UserError
 from engagement.runtime.files import write_atomically
+from engagement.runtime.settings import validate
 
 RECIPES = "recipes.yaml"
 SECTIONS = ("faces", "streams", "models")
@@ -48,16 +48,16 @@ def with_recipes(params: bytes, names: Iterable[str], *, alone: bool = False) ->
 
 def add_missing(params: dict[str, Any], recipes: dict[str, Any], model: dict[str, Any]) -> None:
     """Give `params` the packaged streams and detectors that it lacks for this model."""
-    for name in model["streams"]:
+    for name in model.get("streams", []):
         if name not in params["streams"] and name in recipes["streams"]:
             crop = params["streams"].setdefault(name, recipes["streams"][name])["crop"]
             params["faces"].setdefault(crop, recipes["faces"][crop])
 
 
-def add_recipes(names: list[str], file: Path = PARAMS) -> list[str]:
-    """Add the models that the file lacks, and return their names."""
-    present = (load_yaml(file) or {}).get("models") or {}
-    write_atomically(file, with_recipes(file.read_bytes(), names))
+def add_recipes(names: list[str]) -> list[str]:
+    """Add the models that params.yaml lacks, and return their names."""
+    present = validate(dict, load_yaml(PARAMS), PARAMS).get("models") or {}
+    write_atomically(PARAMS, with_recipes(PARAMS.read_bytes(), names))
     return [name for name in names if name not in present]
 
 
