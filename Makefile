@@ -10,7 +10,7 @@ test: .venv/dev-installed
 	"$(BIN)/ruff" format --check
 	"$(BIN)/mypy"
 	"$(BIN)/lint-imports" --no-cache
-	"$(BIN)/pytest" --numprocesses 2 --dist loadgroup
+	"$(BIN)/pytest" --numprocesses 2 --dist loadgroup --no-loadscope-reorder
 
 test-slow: .venv/dev-installed
 	"$(BIN)/pytest" -m slow

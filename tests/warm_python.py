@@ -55,6 +55,7 @@ def fork_for_each_stage(address):
 
 
 def become_stage(connection):
+    import atexit
     import runpy
 
     with connection, connection.makefile("rb") as request:
@@ -66,7 +67,11 @@ def become_stage(connection):
     os.environ.update(variables)
     sys.path[:0] = filter(None, [folder, *variables.get("PYTHONPATH", "").split(os.pathsep)])
     sys.argv[1:] = arguments
+    code = 1
+    # Unloading the libraries would take longer than most stages do.
+    atexit.register(lambda: (sys.stdout.flush(), sys.stderr.flush(), os._exit(code)))
     runpy.run_module(module, run_name="__main__", alter_sys=True)
+    code = 0
 
 
 if __name__ == "__main__":

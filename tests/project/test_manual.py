@@ -36,7 +36,7 @@ def cut_down(project):
     project.set_params({"models": models, "streams": streams} | kept)
 
 
-def follow(page, folder, built, places, weights):
+def follow(page, folder, built, places, weights, variables=None):
     """Run a page's commands from `folder`. Each project is cut down, to take seconds."""
     text = "".join(blocks(page, "sh"))
     for written, real in places.items():
@@ -51,7 +51,7 @@ def follow(page, folder, built, places, weights):
             for sections in blocks(page, "yaml"):
                 shell.set_params(YAML().load(sections))
         elif not INSTALLING.match(line):
-            shell.run("bash", "-c", line)
+            shell.run("bash", "-c", line, variables=variables)
         if is_new or line.startswith("engagement add"):
             cut_down(shell)
     return shell
@@ -86,7 +86,7 @@ def test_the_readme(project, built, lecture, task_file):
     )
 
 
-def test_the_tutorial(built, lecture, tmp_path, task_file):
+def follow_the_tutorial(built, lecture, tmp_path, task_file, variables=None):
     clips = read_table(built / "data/index/videos.csv").merge(
         read_table(built / "data/index/labels.csv")
     )
@@ -103,11 +103,15 @@ def test_the_tutorial(built, lecture, tmp_path, task_file):
     clips[["file", "label", "subject"]].to_csv(tmp_path / "videos/labels.csv", index=False)
 
     places = {"/path/to/videos": tmp_path / "videos", "/path/to/lecture.mp4": lecture}
-    made = follow("docs/tutorial.md", tmp_path, built, places, task_file)
+    made = follow("docs/tutorial.md", tmp_path, built, places, task_file, variables)
     assert (made / "timelines/lecture.png").exists()
     (code,) = blocks("docs/tutorial.md", "python")
-    run = made.run("python", "-c", code.replace("/path/to/lecture.mp4", str(lecture)))
-    assert re.search("high|low", run.text)
+    code = code.replace("/path/to/lecture.mp4", str(lecture))
+    assert re.search("high|low", made.run("python", "-c", code, variables=variables).text)
+
+
+def test_the_tutorial(built, lecture, tmp_path, task_file):
+    follow_the_tutorial(built, lecture, tmp_path, task_file)
 
 
 def write_eaf(video, tiers):
@@ -166,7 +170,7 @@ def test_the_recordings_tutorial(built, tmp_path, task_file):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("source", ["wheel", "git"])
-def test_a_new_environment_makes_a_project_and_predicts(source, lecture, tmp_path):
+def test_a_new_environment_runs_the_tutorial(source, built, lecture, tmp_path, task_file):
     shell = Project(tmp_path)
     package = f"git+{REPOSITORY.as_uri()}"
     if source == "wheel":
@@ -174,12 +178,7 @@ def test_a_new_environment_makes_a_project_and_predicts(source, lecture, tmp_pat
         (package,) = tmp_path.glob("*.whl")
     shell.run("python", "-m", "venv", "env")
     shell.run("env/bin/pip", "install", "--constraint", REPOSITORY / "constraints.txt", package)
-    alone = {"PATH": f"{tmp_path / 'env/bin'}:/usr/bin:/bin"}
-    shell.run("engagement", "init", "project", variables=alone)
-    project = Project(tmp_path / "project")
-    project.set_params(SMALL)
-    project.run("dvc", "repro", variables=alone)
-    options = "--model", "models/refeip", "--out", "windows.csv"
-    project.run("engagement", "predict", lecture, *options, variables=alone)
-    assert pd.read_csv(project / "windows.csv").label.notna().all()
+    alone = {"PATH": f"{tmp_path / 'env/bin'}:/usr/bin:/bin", "PYTHONPATH": ""}
+    assert str(tmp_path) in shell.run("engagement", "--version", variables=alone).text
+    follow_the_tutorial(built, lecture, tmp_path, task_file, alone)
     shutil.rmtree(tmp_path / "env")

@@ -9,7 +9,6 @@ from engagement.datasets.clip import Clip
 from engagement.evaluation.testing import face_rates
 from engagement.faces.track import FaceTrack
 from engagement.pipeline.stages.people import choose_people, notes_on_people
-from engagement.runtime.devices import devices
 from engagement.store.cache import Arrays, Cache, Kind, as_text
 from engagement.store.jobs import Job, fill_cache
 from engagement.store.shards import ClipName
@@ -38,8 +37,7 @@ def take_steps(
     times_s = {n: samples[n]["times_s"] for n in clips}
     if stream.detector:
         jobs = {n: stream.following_job(c, times_s[n], choices[n].person) for n, c in clips.items()}
-        threads = not (stream.detector.in_processes and devices() == ["cpu"])
-        tracks = _fill("faces", f"faces@{name}", jobs, threads=threads)
+        tracks = _fill("faces", f"faces@{name}", jobs, threads=not stream.detector.in_processes)
     jobs = {
         n: stream.encoding_job(
             clip, times_s[n], FaceTrack(**tracks[n]) if tracks else None, None, choices[n].person

@@ -17,7 +17,6 @@ from engagement.faces.person import Person
 from engagement.faces.track import FaceTrack
 from engagement.pipeline import paths
 from engagement.pipeline.project.planning.survey import Survey
-from engagement.runtime.devices import devices
 from engagement.runtime.environment import is_recomputing, worker_count
 from engagement.runtime.errors import UserError
 from engagement.store.cache import Arrays, Cache, Kind
@@ -70,7 +69,7 @@ def steps_of(name: str, stream: Stream) -> list[ClipStep]:
         ClipStep(f"sample@{name}", "samples", paths.SAMPLES / name, sample),
     ]
     if stream.detector:
-        apart = stream.detector.in_processes and devices() == ["cpu"]
+        apart = stream.detector.in_processes
         steps += [ClipStep(f"faces@{name}", "faces", paths.FACES / name, follow, apart)]
     if stream.encoder.gives == "pixels":
         return [*steps, ClipStep(f"crops@{name}", "crops", None, encode)]

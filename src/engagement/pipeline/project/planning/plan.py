@@ -108,7 +108,7 @@ def _add_start_ups(plan: Plan, status: Status) -> None:
             and work.step.in_processes
             and work.missing >= JOBS_WORTH_A_PROCESS * worker_count()
         ):
-            _add(plan, stage, Cost(torch_s))
+            _add(plan, stage, Cost(light_s))  # to start them
 
 
 def _start_up_s(module: str) -> float:
