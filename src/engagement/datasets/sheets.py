@@ -11,8 +11,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import openpyxl
-
 from engagement.datasets.names import tidy
 from engagement.runtime.errors import UserError
 
@@ -89,6 +87,8 @@ def _read_delimited(text: str, table: str) -> list[Row]:
 
 
 def _read_workbook(path: Path, table: str) -> dict[str, list[Row]]:
+    import openpyxl  # slow to import, and most commands read no workbook
+
     with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
         try:
             workbook = openpyxl.load_workbook(file, data_only=True)

@@ -5,8 +5,6 @@ import warnings
 from pathlib import Path
 from typing import Literal
 
-import openpyxl
-
 from engagement.datasets.names import comparable
 
 Tool = Literal["elan", "elan_text", "boris", "carma"]
@@ -52,6 +50,8 @@ def _head(path: Path) -> str:
             return file.read(_HEAD_CHARACTERS)
     if path.suffix.lower() != ".xlsx":
         return ""
+    import openpyxl  # slow to import
+
     with path.open("rb") as book, warnings.catch_warnings(action="ignore"):
         sheets = openpyxl.load_workbook(book, read_only=True).worksheets
         rows = (row for sheet in sheets for row in sheet.iter_rows(1, _HEAD_ROWS, values_only=True))
