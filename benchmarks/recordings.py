@@ -12,8 +12,8 @@ from benchmarks.long_video import repeat_segment
 from benchmarks.measuring import timed
 from benchmarks.tables import print_table
 
-RECORDINGS, FPS, SIDE_PX, WINDOW_S = 20, 1, 32, 10
-STAGES = ("index", "sample tiny", "faces tiny", "augment", "features tiny")
+RECORDINGS, FPS, SIDE_PX, WINDOW_S = 8, 1, 32, 10
+STAGES = ("index", "people", "sample tiny", "faces tiny", "augment", "features tiny")
 # With next to no arithmetic, whatever is spent for each window shows.
 PLUGIN = """
 import numpy as np

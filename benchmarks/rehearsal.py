@@ -24,13 +24,14 @@ PARAMS = {
     },
 }
 STEPS = {
-    "index": ["index"],
-    "sample, faces and augment": ["faces", "coverage", "augment"],
-    "features": ["features"],
-    "train, one small head": ["train@small"],
-    "train, `pooled`": ["train@pooled"],
-    "evaluate": ["evaluate"],
-    "report": ["report"],
+    "`index`": ["index"],
+    "`people`": ["people"],
+    "`sample`, `faces` and `augment`": ["faces", "coverage", "augment"],
+    "`features`": ["features"],
+    "`train`, a small LSTM": ["train@small"],
+    "`train`, `pooled`": ["train@pooled"],
+    "`evaluate`": ["evaluate"],
+    "`report`": ["report"],
 }
 PORTRAIT = cv2.imread(str(matplotlib.cbook.get_sample_data("grace_hopper.jpg", asfileobj=False)))
 FACE = cv2.resize(PORTRAIT[40:400, 80:440, ::-1], (64, 64), interpolation=cv2.INTER_AREA)
@@ -62,12 +63,12 @@ def rehearse(folder: Path, scale: float) -> dict[str, str]:
     results = {"Clips on disk": f"{clips:,}"}
     results |= {f"{name}, s": f"{timing.seconds:.1f}" for name, timing in timings.items()}
     results["All of these, ms per clip"] = f"{total_s / clips * 1000:.0f}"
-    results["Peak MB in features"] = f"{timings['features'].peak_mb:.0f}"
+    results["Peak MB in `features`"] = f"{timings['`features`'].peak_mb:.0f}"
     repro()
     results["`dvc repro` with nothing to do, s"] = f"{repro().seconds:.1f}"
     project.add_clip()
     added = repro("features")
-    assert added.output.count(": 1 computed") == 5, added.output
+    assert added.output.count(": 1 computed") == 6, added.output
     results["Features after adding a clip, s"] = f"{added.seconds:.1f}"
     return results
 
