@@ -35,8 +35,9 @@ gpu: .venv/dev-installed
 .venv/baselines: | .venv/installed
 	"$(BIN)/pip" install --quiet --no-deps --target $@ facenet-pytorch==2.6.0
 
-# It needs numpy 1, so it has an environment of its own.
+# Later releases of mediapipe report usage to Google. This one needs numpy 1 and an older Python.
+BASELINE_PYTHON ?= python3.12
 .venv/mediapipe/installed: | .venv/installed
-	"$(BIN)/python" -m venv $(@D)
+	$(BASELINE_PYTHON) -m venv $(@D)
 	$(@D)/bin/pip install --quiet mediapipe==0.10.21
 	@touch $@

@@ -53,10 +53,11 @@ def write_video(
     codec = codec or _CODEC_BY_SUFFIX.get(path.suffix, "libx264")
     with av.open(f"file:{path}", "w", container_format, container_options) as container:
         stream = container.add_stream(codec, fps, options=options)
-        stream.width, stream.height, stream.pix_fmt = first.width, first.height, pix_fmt
-        stream.codec_context.thread_count = 1
+        encoder = stream.codec_context
+        encoder.width, encoder.height, encoder.pix_fmt = first.width, first.height, pix_fmt
+        encoder.thread_count = 1
         time_base = 1 / Fraction(fps) if times_ms is None else Fraction(1, 1000)
-        stream.codec_context.time_base = time_base
+        encoder.time_base = time_base
         if configure:
             configure(stream)
         stamps = count() if times_ms is None else times_ms

@@ -141,7 +141,7 @@ def test_a_black_frame_is_marked_even_if_the_track_claims_a_face(meter, head):
 def test_the_track_says_which_of_two_people_is_measured(meter):
     meant = [LEFT, LEFT, RIGHT, RIGHT, LEFT]
     faces = meter.faces(film(lambda _: [LEFT, RIGHT], count=5), track_of(*meant))
-    assert all(map(is_on, faces, meant))
+    assert all(map(is_on, faces, meant, strict=True))
 
 
 def test_a_neighbour_does_not_stand_in_for_someone_who_left(meter):

@@ -93,7 +93,7 @@ def test_a_head_that_fades_into_the_wall_is_not_held_for_ever(monkeypatch):
     monkeypatch.setattr(heads, "MAX_DOUBTFUL_LOOKS", 5)
     faces, walls = (film(lambda _, cast=cast: cast, count=30) for cast in ([ANN], []))
     shares = np.linspace(2, -1, 30).clip(0, 1)
-    frames = list(map(cv2.addWeighted, faces, shares, walls, 1 - shares, [0] * 30))
+    frames = list(map(cv2.addWeighted, faces, shares, walls, 1 - shares, [0] * 30, strict=True))
     assert take(frames, stretch=2)[0][0].endswith("." * 5)
 
 

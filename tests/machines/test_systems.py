@@ -88,7 +88,7 @@ def test_a_narrow_console_shows_any_text(monkeypatch):
 @pytest.mark.parametrize(
     ("script", "message"),
     [
-        ("exit 1", "older than Python 3.11"),
+        ("exit 1", "older than Python 3.14"),
         ('[ "$1" = -c ] || { mkdir .venv; echo no ensurepip; exit 1; }', "no ensurepip"),
     ],
 )

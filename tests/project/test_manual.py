@@ -17,7 +17,7 @@ from tests.projects import REPOSITORY, SMALL, Project
 from tests.videos import write_video
 
 # The environment that runs these tests is the one that these lines make and use.
-INSTALLING = re.compile(r"python3 -m venv|source |pip install|make test")
+INSTALLING = re.compile(r"python3.14 -m venv|source |pip install|make test")
 
 
 def blocks(page, language):

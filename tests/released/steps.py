@@ -85,7 +85,8 @@ def answers(folder):
         "detect": track("haar"),
         "haar": track("haar"),
         "mtcnn": track("mtcnn"),
-        "people": [*person.boxes.ravel() / 100, *person.states],
+        # Following a head amplifies the rounding of each kind of processor, up to a few pixels.
+        "people": [*person.boxes[0] / 100, *person.usual_box / 1000, *person.states],
         "follow": track("haar"),
         "pixels": quarters(face.encode(mp4, times_s, boxes, recipe)[1] for recipe in recipes),
         "augment": [value for recipe in drawn for value in recipe.values.values()],

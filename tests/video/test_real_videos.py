@@ -43,7 +43,7 @@ def test_facts_and_frames(real_videos, name):
     numbers = timeline.frames_at(sample_times(timeline, 7))
     expected = {}
     with av.open(path) as container:
-        container.streams.video[0].thread_count = 1
+        container.streams.video[0].codec_context.thread_count = 1
         for number, frame in enumerate(container.decode(video=0)):
             if number in numbers:
                 size = facts.width, facts.height

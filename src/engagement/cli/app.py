@@ -11,7 +11,7 @@ from typer import Argument, Option
 from engagement.runtime.errors import UserError
 
 app = typer.Typer(
-    help="Train, evaluate and use student-engagement models. `dvc repro` runs the pipeline.",
+    description="Train, evaluate and use student-engagement models. `dvc repro` runs the pipeline.",
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,

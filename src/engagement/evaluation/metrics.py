@@ -33,7 +33,10 @@ def score_split(rows: pd.DataFrame, task: Task) -> dict[str, Any]:
     scores["calibration_error"] = calibration_error(rows, task.classes)
     scores["majority_accuracy"] = (rows.label == rows.majority).mean()
     every, columns = range(len(task.classes)), ["precision", "recall", "f1", "support"]
-    by_class = [precision_recall_fscore_support(*p, labels=every, zero_division=0) for p in seeds]
+    by_class = [
+        precision_recall_fscore_support(*pair, labels=every, average=None, zero_division=0)
+        for pair in seeds
+    ]
     table = pd.DataFrame(np.mean(by_class, 0).T.round(4), columns=columns)
     table.insert(0, "class", task.classes)
     return _rounded(scores) | {"per_class": table.astype({"support": int}).to_dict("records")}

@@ -50,11 +50,11 @@ class MtcnnDetector:
         boxes = [self._propose(frame, min_side_px, max_side_px) for frame in frames]
         if any(map(len, boxes)):
             outputs = _judge(self._refine, REFINE_PATCH_PX, frames, boxes)
-            boxes = list(map(self._keep_refined, boxes, outputs))
+            boxes = list(map(self._keep_refined, boxes, outputs, strict=True))
         if not any(map(len, boxes)):
             return [Faces(np.empty((0, 4)), np.empty(0), np.empty((0, 5, 2))) for _ in frames]
         outputs = _judge(self._output, OUTPUT_PATCH_PX, frames, boxes)
-        return list(map(self._keep_faces, boxes, outputs))
+        return list(map(self._keep_faces, boxes, outputs, strict=True))
 
     def prepare(self, frame: np.ndarray) -> np.ndarray:
         return frame

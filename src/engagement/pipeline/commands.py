@@ -36,7 +36,7 @@ def find_params() -> Params:
     return params
 
 
-def audit(root: str | Path, *, manifest: str | Path | None = None) -> "Index":
+def audit(root: str | Path, *, manifest: str | Path | None = None) -> Index:
     """Read and check a dataset with this project's settings, if any.
 
     `manifest` is a CSV file for the usable clips: clip_id, path, subject, split, label, start_s
@@ -132,7 +132,7 @@ def measure(
     *,
     rate_hz: float | None = None,
     weights: str | Path | None = None,
-) -> "pd.DataFrame":
+) -> pd.DataFrame:
     """A row of head pose, gaze and expression for each person and time, by default 15 a second.
 
     `out` is a CSV file for the same table. A video that cannot be read is left out with a warning,
@@ -149,7 +149,7 @@ def measure(
     return table
 
 
-def extract(videos: Paths, out: str | Path, *, weights: str | Path | None = None) -> "Extraction":
+def extract(videos: Paths, out: str | Path, *, weights: str | Path | None = None) -> Extraction:
     """Write `out/<stem>.h5` for each video, with this project's feature streams or the paper's.
 
     A file that is up to date is skipped, and a video that cannot be read stops no other.

@@ -29,7 +29,7 @@ def load_yaml(path: Path) -> Any:
         raise UserError(f"{path} cannot be read as YAML: {error}") from error
 
 
-def uses_copies(model: "ModelSettings", default_target: str) -> bool:
+def uses_copies(model: ModelSettings, default_target: str) -> bool:
     """The copies are of the clips whose label is rare in the default target."""
     return model.training.augmented and (model.target or default_target) == default_target
 
@@ -67,7 +67,7 @@ class Params:
     def frames(self, stream: str) -> int:
         return capped(self.read(f"streams.{stream}.frames", int), self.preset("frames", int))
 
-    def following(self, crop: str) -> "Following":
+    def following(self, crop: str) -> Following:
         from engagement.streams.stream import Following
 
         if crop == "none":
@@ -76,7 +76,7 @@ class Params:
         kind = Following.model_fields["detector"].annotation
         return Following(detector=validate(kind, detector, self.path, under=f"faces.{crop}"))
 
-    def stream(self, name: str) -> "Stream":
+    def stream(self, name: str) -> Stream:
         """With its detector's settings, and with the preset laid over it."""
         from engagement.streams.stream import Stream
 
@@ -86,10 +86,10 @@ class Params:
             changes["encoder"] = stream.encoder.with_backbone(backbone)
         return stream.model_copy(update=changes)
 
-    def streams(self) -> dict[str, "Stream"]:
+    def streams(self) -> dict[str, Stream]:
         return {name: self.stream(name) for name in self.read("streams", dict)}
 
-    def model(self, name: str) -> "ModelSettings":
+    def model(self, name: str) -> ModelSettings:
         """With the preset laid over it."""
         from engagement.training.settings import ModelSettings
 

@@ -21,7 +21,7 @@ def stretches_s(span_s: float, length_s: float = STRETCH_S) -> list[np.ndarray]:
     """The times of the looks in each stretch of a recording. The last takes in a short rest."""
     length_s = max(round(length_s * LOOKS_PER_S), 1) / LOOKS_PER_S
     starts_s = np.arange(max(round(span_s / length_s), 1)) * length_s
-    return list(map(look_times_s, starts_s, [*starts_s[1:], span_s]))
+    return list(map(look_times_s, starts_s, [*starts_s[1:], span_s], strict=True))
 
 
 class Attendance:
@@ -33,7 +33,7 @@ class Attendance:
         self._seen: dict[int, dict[int, Person]] = defaultdict(dict)
 
     @classmethod
-    def of(cls, footage: Footage) -> "Attendance":
+    def of(cls, footage: Footage) -> Attendance:
         """A clip is taken in one stretch, as the pipeline takes it."""
         attendance, span_s = cls(), float(footage.timeline.times_s[-1])
         looks_s = stretches_s(span_s, span_s if span_s < MAX_LOOKS / LOOKS_PER_S else STRETCH_S)

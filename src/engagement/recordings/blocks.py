@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, Future
 from dataclasses import replace
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,8 +17,6 @@ from engagement.recordings.attendance import Attendance
 from engagement.runtime.environment import worker_count
 from engagement.runtime.heap import release_freed_memory
 from engagement.video.footage import Footage
-
-Result = TypeVar("Result")
 
 # Each block in flight holds its decoded frames, and a few keep every core busy.
 MAX_BLOCKS_IN_FLIGHT = 4
@@ -31,7 +29,7 @@ class Block(NamedTuple):
     """The frames that the work needs."""
 
 
-def for_each_person(
+def for_each_person[Result](
     footage: Footage,
     blocks: Sequence[Block],
     attendance: Attendance,

@@ -74,7 +74,7 @@ def _measure(encoding: Encoding, footage: Footage, rate_hz: float, pool: Executo
     )
     looks_s = stretches_s(span_s, min(STRETCH_S, BLOCK_BYTES / bytes_per_s))
     starts = times_s.searchsorted([own[0] for own in looks_s])
-    blocks = list(map(Block, looks_s, np.split(times_s, starts[1:])))
+    blocks = list(map(Block, looks_s, np.split(times_s, starts[1:]), strict=True))
 
     def work(number: int, held: Footage, person: Person) -> np.ndarray:
         return _encode(encoding, held, blocks[number].times_s, person)

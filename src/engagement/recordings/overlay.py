@@ -71,7 +71,8 @@ def save_annotated(
         width, height = (max(side // 2 * 2, 2) for side in (display.width, display.height))
         rate = max(round((len(times_s) - 1) / max(times_s[-1], 1e-3)), 1)
         stream = container.add_stream("libx264", rate, ENCODING)
-        stream.width, stream.height, stream.codec_context.time_base = width, height, TIME_BASE
+        encoder = stream.codec_context
+        encoder.width, encoder.height, encoder.time_base = width, height, TIME_BASE
         tick = -1
         for number, (time_s, frame) in enumerate(
             zip(times_s, footage.frames(times_s), strict=True)

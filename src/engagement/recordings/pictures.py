@@ -26,7 +26,7 @@ def plain_text(*names: str) -> AbstractContextManager[None]:
     return mpl.rc_context({"text.parse_math": False, "font.family": Lettering(names).families})
 
 
-def class_colours(model: "SavedModel") -> np.ndarray:
+def class_colours(model: SavedModel) -> np.ndarray:
     """(classes, 4): red, green, blue and opacity, from 0 to 1."""
     count = len(model.classes)
     palette = mpl.colormaps["viridis" if model.ordered else "tab10" if count <= 10 else "turbo"]

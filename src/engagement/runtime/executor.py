@@ -8,21 +8,18 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent import futures
 from contextlib import contextmanager
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
 from engagement.runtime.environment import worker_count
 from engagement.runtime.errors import UserError
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 # Enough to keep a large cluster busy, and few enough that waiting jobs take no memory.
 MAX_IN_FLIGHT = 512
 
 
-def map_unordered(
+def map_unordered[Item, Result](
     executor: futures.Executor, work: Callable[[Item], Result], items: Iterable[Item]
-) -> Generator[tuple[Item, Result], None, None]:
+) -> Generator[tuple[Item, Result]]:
     """Yield each item with its result as soon as that is ready."""
     waiting = iter(items)
     running: dict[futures.Future[Result], Item] = {}

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar
 
 from pydantic import PrivateAttr
 
@@ -14,13 +14,10 @@ from engagement.runtime.errors import UserError
 from engagement.runtime.plugins import PACKAGE_PREFIX, load_plugin, load_plugins, read_plugin
 from engagement.runtime.settings import Settings
 
-Built = TypeVar("Built")
-Builder = TypeVar("Builder", bound=Callable[..., Any])
-
 
 @dataclass(frozen=True)
 class Registration:
-    settings: type["PartSettings"]
+    settings: type[PartSettings]
     build: Callable[..., Any]
     file: Path
     is_plugin: bool
@@ -54,10 +51,10 @@ def registrations_in(value: object) -> Iterator[Registration]:
             yield from registrations_in(field)
 
 
-class Registry(Generic[Built]):
+class Registry[Built]:
     """One kind of part. Those built in are the modules of `package`, imported when first named."""
 
-    by_kind: ClassVar[dict[str, "Registry[Any]"]] = {}
+    by_kind: ClassVar[dict[str, Registry[Any]]] = {}
     # Set by a project's params.yaml, and never by a saved model.
     plugin_folder: ClassVar[Path | None] = None
 
@@ -66,7 +63,7 @@ class Registry(Generic[Built]):
         self._found: dict[str, Registration] = {}
         self.by_kind[kind] = self
 
-    def register(
+    def register[Builder: Callable[..., Any]](
         self, name: str, settings: type[PartSettings] | None = None
     ) -> Callable[[Builder], Builder]:
         """Decorates a class or function whose first argument is a `settings` record."""

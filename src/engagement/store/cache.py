@@ -71,7 +71,7 @@ class Cache:
         try:
             with path.open("rb") as file:
                 checksum, payload = file.read(CHECKSUM_BYTES), file.read()
-        except (FileNotFoundError, PermissionError):  # writing it then names the remedy
+        except FileNotFoundError, PermissionError:  # writing it then names the remedy
             return None
         if xxhash.xxh3_128_digest(payload) != checksum:
             return None

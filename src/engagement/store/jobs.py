@@ -47,7 +47,7 @@ class Job:
 
 def run_jobs(
     jobs: Sequence[Job], label: str, *, threads: bool
-) -> Generator[tuple[Job, Arrays | UserError], None, None]:
+) -> Generator[tuple[Job, Arrays | UserError]]:
     """Yield each job with its outcome, as soon as that is ready."""
     threads = threads or len(jobs) < JOBS_WORTH_A_PROCESS * worker_count()
     with (

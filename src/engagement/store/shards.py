@@ -100,7 +100,7 @@ class ClipStore:
                 self._places[ClipName(clip_id, copy)] = path, row
 
     @classmethod
-    def open(cls, folder: Path) -> "ClipStore":
+    def open(cls, folder: Path) -> ClipStore:
         description, folder = read_description(folder), folder.absolute()
         # HDF5 itself returns damaged numbers without a word. Version 1 has no checksums.
         for name, checksum in description.get("checksums", {}).items():

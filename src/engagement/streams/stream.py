@@ -57,7 +57,7 @@ class EncoderSettings(PartSettings):
         """The files whose content decides the features. `folder` holds the user's own."""
         return []
 
-    def illustrate(self, view: "View", weights: Path | None) -> dict[str, list[np.ndarray]]:
+    def illustrate(self, view: View, weights: Path | None) -> dict[str, list[np.ndarray]]:
         """Rows for `inspect`, by caption: a uint8 (height, width, 3) RGB picture for each time.
 
         It is here and not on `Encoder`, so that drawing loads no weights that it does not use.
@@ -75,10 +75,10 @@ class Encoder:
     made_on = "cpu, float32"
     """The kind of device and the precision, which are stored beside each clip's features."""
 
-    def __init__(self, settings: EncoderSettings, stream: "Encoding") -> None:
+    def __init__(self, settings: EncoderSettings, stream: Encoding) -> None:
         self.settings = settings
 
-    def encode(self, view: "View") -> np.ndarray:
+    def encode(self, view: View) -> np.ndarray:
         """(frames, width), with the same width for every clip."""
         raise NotImplementedError
 
@@ -92,13 +92,13 @@ _loading = threading.Lock()
 class View:
     """What one stream sees of a clip."""
 
-    stream: "Encoding"
+    stream: Encoding
     footage: Footage
     times_s: np.ndarray
     track: FaceTrack | None
     recipe: Recipe | None = None
 
-    def of(self, person: Person) -> "View":
+    def of(self, person: Person) -> View:
         """Only their scene, and in place of each frame that is hidden, the nearest that is not."""
         frames = np.arange(len(self.times_s))
         if len(shown := frames[~person.hidden(self.times_s)]):

@@ -3,7 +3,7 @@
 import gc
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,7 +19,6 @@ from engagement.streams.stream import EncoderSettings
 
 # Features stay on a GPU while they take no more than this share of its free memory.
 RESIDENT_SHARE = 0.25
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -28,7 +27,7 @@ class Examples:
     labels: list[Any]  # class numbers, or scores
     subjects: list[str]
 
-    def __add__(self, other: "Examples") -> "Examples":
+    def __add__(self, other: Examples) -> Examples:
         return Examples(
             self.clips + other.clips, self.labels + other.labels, self.subjects + other.subjects
         )
@@ -89,12 +88,14 @@ class Reader:
         self._kept: dict[ClipName, list[Tensor]] = {}
 
     @classmethod
-    def on(cls, device: torch.device, sources: Sequence[StreamSource]) -> "Reader":
+    def on(cls, device: torch.device, sources: Sequence[StreamSource]) -> Reader:
         # On a CPU the operating system's file cache does the keeping.
         free = torch.cuda.mem_get_info(device)[0] if device.type == "cuda" else 0
         return cls(sources, device, int(free * RESIDENT_SHARE))
 
-    def making_room(self, work: Callable[..., Result], *arguments: Any, **options: Any) -> Result:
+    def making_room[Result](
+        self, work: Callable[..., Result], *arguments: Any, **options: Any
+    ) -> Result:
         """Call `work`. If memory runs out, keep no more clips on the device, and call it again."""
         try:
             return work(*arguments, **options)

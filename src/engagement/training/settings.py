@@ -70,7 +70,7 @@ class ModelSettings(Settings):
     def person_baseline(self) -> bool:
         return isinstance(self.training, LinearTraining) and self.training.person_baseline
 
-    def with_at_most(self, epochs: int | None) -> "ModelSettings":
+    def with_at_most(self, epochs: int | None) -> ModelSettings:
         if not isinstance(self.training, GradientTraining):
             return self
         training = self.training.model_copy(update={"epochs": capped(self.training.epochs, epochs)})

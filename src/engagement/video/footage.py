@@ -63,7 +63,7 @@ class Footage:
         times_s = np.maximum(whole.times_s[shown] - origin_s, 0)
         return replace(whole, times_s=times_s, frame_packets=whole.frame_packets[shown])
 
-    def within(self, box: np.ndarray) -> "Footage":
+    def within(self, box: np.ndarray) -> Footage:
         """Only the part of the frames in an int box (4,). A box of zeros stands for all of them."""
         return (
             replace(self, region=tuple(box.tolist()), known_timeline=self.whole)
@@ -81,7 +81,7 @@ class Footage:
         frames = self._whole_frames(times_s)
         return _cropped(frames, self.region) if self.region else frames
 
-    def holding(self, blocks_s: list[np.ndarray]) -> Iterator["Footage"]:
+    def holding(self, blocks_s: list[np.ndarray]) -> Iterator[Footage]:
         """For each block of times in turn, footage with its frames in memory. Decodes once."""
         blocks = [np.unique(self.timeline.frames_at(times_s)) for times_s in blocks_s]
         decoded = self._whole_frames(self.timeline.times_s[np.concatenate(blocks)])
@@ -94,7 +94,7 @@ class Footage:
             return verify(self.video)
         times_s, display = self.whole.times_s, self.whole.display
         colours = (picture[::4, ::4].mean((0, 1)) for picture in self._read(times_s))
-        brightness = bytes(round(colour @ _LUMA_OF_RGB) for colour in colours)
+        brightness = bytes(round(float(colour @ _LUMA_OF_RGB)) for colour in colours)
         span_s = float(times_s[-1])
         return VideoFacts(len(times_s), span_s, display.width, display.height, "", brightness)
 

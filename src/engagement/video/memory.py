@@ -4,9 +4,7 @@ import threading
 from collections.abc import Callable
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import TypeVar
 
-Result = TypeVar("Result")
 Stamp = tuple[int, int, int, int]
 
 
@@ -16,7 +14,7 @@ def stamp(path: Path) -> Stamp:
     return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
 
 
-def remembered(read: Callable[[Path], Result], files: int) -> Callable[[Path], Result]:
+def remembered[Result](read: Callable[[Path], Result], files: int) -> Callable[[Path], Result]:
     """`read`, keeping its results for the latest `files` files while those are unchanged."""
     finding = threading.Lock()
 

@@ -26,7 +26,7 @@ class Estimate:
         low, high = np.percentile(self.resampled, [2.5, 97.5])
         return float(low), float(high)
 
-    def __sub__(self, other: "Estimate") -> "Estimate":
+    def __sub__(self, other: Estimate) -> Estimate:
         """A paired difference: both sides were scored on the same resampled people."""
         if self.resampled is None or other.resampled is None:
             return Estimate(self.value - other.value, None)

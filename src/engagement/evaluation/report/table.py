@@ -82,7 +82,7 @@ def as_markdown(rows: list[list[str]], caption: str) -> str:
     rows = [list(map(plain_markdown, row)) for row in rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     ruled = [rows[0], ["-" * width for width in widths], *rows[1:]]
-    lines = ["| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in ruled]
+    lines = ["| " + " | ".join(map(str.ljust, row, widths, strict=True)) + " |" for row in ruled]
     return "\n".join([*lines, "", plain_markdown(caption), ""])
 
 

@@ -58,11 +58,11 @@ class Scored:
     """The hash that dvc.lock records for each file that it was trained on."""
     is_stale: bool = False
 
-    def repeats(self, other: "Scored") -> bool:
+    def repeats(self, other: Scored) -> bool:
         same = (self.metrics, self.settings) == (other.metrics, other.settings)
         return same and not (self.is_stale or self.other_data(other))
 
-    def other_data(self, other: "Scored") -> list[str]:
+    def other_data(self, other: Scored) -> list[str]:
         """The note for data that differs, if any does."""
         known = self.data.keys() & other.data.keys()
         changed = {file for file in known if self.data[file] != other.data[file]}

@@ -48,7 +48,7 @@ def _lock_remedy(project: Path) -> str:
 
 
 @contextmanager
-def open_repo() -> Iterator["Repo"]:
+def open_repo() -> Iterator[Repo]:
     from dvc.exceptions import DvcException
     from dvc.repo import Repo
 

@@ -14,8 +14,8 @@ PIN = "package"
 # The repository's own files are the only copy. pyproject.toml puts the same list in the wheel.
 TEMPLATE = (
     *(".dvc/.gitignore", ".dvc/config", ".dvcignore", ".gitattributes", ".gitignore"),
-    *("constraints.txt", "dvc.yaml", "params.yaml", "plugins/README.md", "project.mk"),
-    *("recipes.yaml", "stages", "studies", "weights/README.md"),
+    *(".python-version", "constraints.txt", "dvc.yaml", "params.yaml", "plugins/README.md"),
+    *("project.mk", "recipes.yaml", "stages", "studies", "weights/README.md"),
 )
 README = b"""# An engagement project
 

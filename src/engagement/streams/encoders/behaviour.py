@@ -51,7 +51,9 @@ class BehaviourSettings(EncoderSettings):
         track, frames = _track_of(view), list(view.footage.frames(view.times_s))
         faces = FaceMeter(*view.stream.with_weights(weights).weights).faces(frames, track)
         return {
-            "mesh, head axes\nand gaze (yellow)": list(map(close_up, frames, faces, track.boxes))
+            "mesh, head axes\nand gaze (yellow)": list(
+                map(close_up, frames, faces, track.boxes, strict=True)
+            )
         }
 
 
@@ -61,7 +63,7 @@ class BehaviourEncoder(Encoder):
         self._task_file, self._of_thread = stream.weights[0], threading.local()
 
     @property
-    def meter(self) -> "FaceMeter":
+    def meter(self) -> FaceMeter:
         """This thread's own."""
         from engagement.faces.landmarks.meter import FaceMeter
 

@@ -33,7 +33,7 @@ class Display:
     flip_y: bool
 
     @classmethod
-    def of(cls, frame: VideoFrame, pixel_aspect: Fraction) -> "Display":
+    def of(cls, frame: VideoFrame, pixel_aspect: Fraction) -> Display:
         matrix = frame.side_data.get("DISPLAYMATRIX")
         # The matrix sends (x, y) to (ax + cy, bx + dy). Other angles go to the nearest right angle.
         a, b, _, c, d = memoryview(bytes(matrix)).cast("i")[:5] if matrix else (1, 0, 0, 0, 1)

@@ -33,7 +33,7 @@ def open_video(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
         url = f"subfile:{url}"
         options |= {"protocol_whitelist": "file,subfile", "end": str(end)}
     try:
-        container = av.open(url, container_options=options, metadata_errors="replace")
+        container = av.open(url, container_options=options)
     except av.FFmpegError as error:
         raise damaged(path, "or is no video: its header cannot be read") from error
     with container:

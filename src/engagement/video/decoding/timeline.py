@@ -70,15 +70,15 @@ def probe(path: Path) -> Timeline:
         may_stop_early = "matroska" in name or (name == "avi" and len(stream.index_entries) <= 1)
         end_s = stated_duration_s(container, stream) if may_stop_early else 0
         packets = read_packet_table(path, container, stream, breaks_off=breaks_off)
-        numerator, denominator = Fraction(stream.time_base or 1).as_integer_ratio()
+        tick_s = _fraction(stream.time_base)
         may_reorder = stream.codec_context.has_b_frames
-        pixel_aspect = stream.sample_aspect_ratio or Fraction(1)
+        pixel_aspect = _fraction(stream.sample_aspect_ratio)
     shown = np.flatnonzero(packets["shown"])
     if name == "gif" and len(shown) == 1:
         raise VideoError(path, STILL_PICTURE)
     frame_packets = shown[np.argsort(packets["tick"][shown], kind="stable")]
     ticks = packets["tick"][frame_packets]
-    times_s = (ticks - ticks[0]).astype(np.float64) * numerator / denominator
+    times_s = (ticks - ticks[0]).astype(np.float64) * tick_s.numerator / tick_s.denominator
     # The last frame may stay on screen for as long as any other did.
     _check_end(path, times_s[-1], end_s - 1 - np.diff(times_s).max(initial=0))
     frames = chain([_first_frame(path, packets)], _frames_of_other_sizes(path, packets))
@@ -94,6 +94,11 @@ def probe(path: Path) -> Timeline:
         display=display,
         note="; it also ".join(note for note, applies in notes.items() if applies),
     )
+
+
+def _fraction(stated: av.AVRational) -> Fraction:
+    """1 if the file states none."""
+    return Fraction(stated.numerator, stated.denominator) if stated else Fraction(1)
 
 
 def _check_end(path: Path, span_s: float, least_end_s: float) -> None:
