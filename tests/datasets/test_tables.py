@@ -137,7 +137,7 @@ def test_json_records(root):
     [
         ("labels.xlsx", CLEAN, "not a readable workbook"),
         ("labels.xls", "", "Save it as xlsx or CSV"),
-        ("labels.json", '{"001": 0,\n}', "labels.json, line 2"),
+        ("labels.json", '{"001": 0,\n002}', "labels.json, line 2"),
         ("labels.json", "[1, 2]", "is not a table"),
         ("labels.json", '{"001": 0, "001": 1}', "conflicting labels"),
         ("people.csv", "file,subject\n001,a\n002,b\n", "found no header.*format to folders"),

@@ -45,7 +45,7 @@ def test_scores_are_scikit_learn_s(pairs):
     for name, estimate in compare({"a": rows}, CLASSES, ordered=True).scores["a"].items():
         assert estimate.value == pytest.approx(expected[name])
     by_class = metrics.precision_recall_fscore_support(
-        actual, predicted, labels=range(4), zero_division=0
+        actual, predicted, labels=range(4), average=None, zero_division=0
     )
     table = pd.DataFrame(ours["per_class"])[["precision", "recall", "f1", "support"]]
     assert pytest.approx(np.array(by_class), abs=1e-4) == table.to_numpy().T

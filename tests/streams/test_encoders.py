@@ -68,9 +68,14 @@ def normalise(network, pixels):
     return ((torch.from_numpy(pixels) / 255 - mean) / std).permute(0, 3, 1, 2)
 
 
+def load_timm(name, **options):
+    downloaded = {"file": str(find_weights(name)), "custom_load": False}
+    return timm.create_model(name, True, pretrained_cfg_overlay=downloaded, **options).eval()
+
+
 @torch.no_grad()
 def plain_timm(name, pixels, **options):
-    network = timm.create_model(name, pretrained=True, num_classes=0, **options).eval()
+    network = load_timm(name, num_classes=0, **options)
     batch = normalise(network, pixels)
     return network(batch), network.forward_features(batch)
 
@@ -196,7 +201,7 @@ def test_the_gpu_runner_survives_little_memory_and_bad_float16():
 def test_a_layer_ends_the_backbone_early(video):
     pixels = encode(video, stream_of(None, 64))
     features = TorchRunner(backbone_of(BACKBONE, 64, layer=3), "cpu", batch_size=3)(list(pixels))
-    stages = timm.create_model(BACKBONE, pretrained=True, features_only=True).eval()
+    stages = load_timm(BACKBONE, features_only=True)
     with torch.no_grad():
         expected = stages(normalise(stages, pixels))[2].mean((2, 3))
     assert cosines(features, expected).min() >= 0.9999

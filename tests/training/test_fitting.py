@@ -202,7 +202,7 @@ def test_the_pooled_head_is_scikit_learn_s_logistic_regression(small):
         summarise(trained, reader, part, person_baseline=False).numpy()
         for part in (fold.train, fold.validation)
     )
-    reference = make_pipeline(StandardScaler(), LogisticRegression(C=1 / (0.1 * 70), tol=1e-8))
+    reference = make_pipeline(StandardScaler(), LogisticRegression(alpha=0.1 * 70, tol=1e-8))
     expected = reference.fit(train, fold.train.labels).predict_proba(validation)
     assert result.validation_logits.softmax(1).numpy() == pytest.approx(expected, abs=2e-3)
 

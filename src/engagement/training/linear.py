@@ -100,7 +100,7 @@ def _logistic_regression(
     # For two classes scikit-learn fits the difference of their rows, at half the penalty.
     rows = np.array([[-0.5], [0.5]]) if len(present) == 2 else np.eye(len(present))
     for penalty in penalties:
-        solver.set_params(C=(2 if len(present) == 2 else 1) / (penalty * len(labels)))
+        solver.set_params(alpha=penalty * len(labels) / (2 if len(present) == 2 else 1))
         # On a small problem, threads spend longer waiting for each other than working.
         with (
             _THREADS.limit(limits=worker_count() if inputs.numel() > 1e7 else 1),
