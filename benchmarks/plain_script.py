@@ -12,6 +12,8 @@ import numpy as np
 import timm
 import torch
 
+from engagement.runtime.weights import find_weights
+
 BACKBONE = "tf_efficientnetv2_s.in21k_ft_in1k"
 FRAMES, SIZE = 60, 224
 ON_GPU = torch.cuda.is_available() and os.environ.get("ENGAGEMENT_DEVICE") != "cpu"
@@ -19,7 +21,9 @@ DEVICE = "cuda" if ON_GPU else "cpu"
 
 
 def load_backbone():
-    return timm.create_model(BACKBONE, pretrained=True, num_classes=0).eval().to(DEVICE)
+    downloaded = {"file": str(find_weights(BACKBONE))}  # so that no request to the hub is timed
+    network = timm.create_model(BACKBONE, True, pretrained_cfg_overlay=downloaded, num_classes=0)
+    return network.eval().to(DEVICE)
 
 
 def read_frames(path):

@@ -14,6 +14,7 @@ import torch
 from engagement import UserError
 from engagement.datasets.demo import render_demo
 from engagement.datasets.settings import DemoSettings
+from engagement.runtime.weights import find_weights
 from engagement.streams.encoders import timm_bfloat16
 from engagement.streams.encoders.timm import TimmEncoder
 from engagement.streams.encoders.timm_torch import Backbone, TorchRunner

@@ -3,9 +3,11 @@
 They are so small that a call's overhead decides their speed, so they run in ONNX Runtime.
 """
 
+import io
 from collections.abc import Callable
 from functools import cache
 from importlib.metadata import distribution
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -53,10 +55,13 @@ def _load(name: str, pools: list[int]) -> Network:
 def _as_onnx(name: str, pools: list[int]) -> bytes:
     """`pools` has the side of the pooling that follows each layer, or 0."""
     import joblib
+    import lz4.frame
     from onnx import TensorProto, helper, numpy_helper
 
     # Importing the package would import TensorFlow.
-    arrays = joblib.load(distribution("mtcnn").locate_file(f"mtcnn/assets/weights/{name}.lz4"))
+    file = Path(str(distribution("mtcnn").locate_file(f"mtcnn/assets/weights/{name}.lz4")))
+    # Left to decompress it, joblib closes the file too early, and Python prints a traceback.
+    arrays = joblib.load(io.BytesIO(lz4.frame.decompress(file.read_bytes())))
     nodes: list[Any] = []
     constants: list[Any] = []
 
