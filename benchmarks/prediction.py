@@ -9,11 +9,10 @@ from benchmarks.extraction import make_dataset
 from benchmarks.long_video import repeat_segment
 from benchmarks.measuring import timed
 from benchmarks.tables import print_table
-from tests.projects import BACKBONE, Project
+from tests.projects import Project
 
-TINY = {"frames": 8, "crop": "haar", "size": 32, "backbone": BACKBONE}
 # The model, and the recording's length in minutes.
-CASES = [("behaviour", 10), ("vibed_lstm", 10), ("refeip", 10), ("tiny", 6), ("tiny", 60)]
+CASES = [("behaviour", 10), ("vibed_lstm", 2), ("refeip", 2)]
 
 
 def train_models(videos: Path, folder: Path) -> tuple[Project, Path]:
@@ -23,8 +22,7 @@ def train_models(videos: Path, folder: Path) -> tuple[Project, Path]:
     engagement.init(folder / "project", dataset=folder / "clips", models=models)
     project = Project(folder / "project")
     shutil.copy(task_file(), project / "weights")
-    tiny = {"streams": ["tiny"], "network": {"name": "pooled"}}
-    project.set_params({"presets.paper.epochs": 1, "streams.tiny": TINY, "models.tiny": tiny})
+    project.set_params({"presets.paper.epochs": 1})
     project.run("dvc", "repro", *{f"train@{name}" for name, _ in CASES})
     return project, clips[1]
 
