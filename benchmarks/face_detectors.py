@@ -1,9 +1,11 @@
 """Following a face, against a search of every whole frame: CPU time and agreement."""
 
+import os
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
+from unittest.mock import patch
 
 import cv2
 import numpy as np
@@ -66,7 +68,9 @@ def haar_contest() -> Contest:
 def mtcnn_contest() -> Contest:
     from facenet_pytorch import MTCNN  # no dependency: `make bench` installs it
 
-    facenet = MTCNN()
+    # Its own weight files are older than the format that torch loads safely.
+    with patch.dict(os.environ, TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD="1"):
+        facenet = MTCNN()
 
     def baseline(frame: np.ndarray) -> np.ndarray:
         boxes, _ = facenet.detect(frame)

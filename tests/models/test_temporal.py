@@ -63,7 +63,8 @@ def test_encoder_layer_equals_torch_s():
     "shape", [(1, 1, 1, 1), (1, 1, 5, 3), (1, 7, 1, 4), (3, 5, 16, 1), (4, 9, 33, 70)]
 )
 @pytest.mark.parametrize("input_learns", [True, False])
-def test_token_linear_has_the_outputs_and_gradients_of_torch_s(shape, input_learns):
+def test_token_linear_has_the_outputs_and_gradients_of_torch_s(shape, input_learns, monkeypatch):
+    monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: "AVX512")
     torch.manual_seed(0)
     batch, count, inputs, outputs = shape
     layer = TokenLinear(inputs, outputs)

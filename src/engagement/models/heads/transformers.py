@@ -145,14 +145,14 @@ class SelfAttention(nn.Module):
 
 
 class TokenLinear(nn.Linear):
-    """nn.Linear on (batch, tokens, width), as a 1×1 convolution on a CPU.
+    """nn.Linear on (batch, tokens, width), as a 1×1 convolution on a CPU with AVX-512.
 
     Torch sends convolutions to oneDNN and matrix products to MKL, which runs at half the speed on
-    AMD processors with AVX-512.
+    AMD processors with AVX-512. With AVX2 alone, MKL is the faster one.
     """
 
     def forward(self, tokens: Tensor) -> Tensor:
-        if not tokens.is_cpu:
+        if not (tokens.is_cpu and torch.backends.cpu.get_cpu_capability() == "AVX512"):
             return super().forward(tokens)
         maps = tokens[:, :, None].permute(0, 3, 1, 2)
         mapped = functional.conv2d(maps, self.weight[:, :, None, None], self.bias)
