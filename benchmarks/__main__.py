@@ -22,9 +22,9 @@ from benchmarks import (
     rehearsal,
     training,
 )
-from benchmarks.processor import has_avx512, is_held_to_avx2, run_held_to_avx2
+from benchmarks.processor import is_held_to_avx2, run_held_to_avx2
 from benchmarks.tables import DOCS_VARIABLE
-from engagement.runtime.devices import devices
+from engagement.runtime.devices import devices, has_avx512
 
 BENCHMARKS = {
     "extraction": extraction.run,

@@ -15,10 +15,6 @@ from engagement.streams.encoders.timm_bfloat16 import has_native_bfloat16
 LIBRARY = "avx2.so"
 
 
-def has_avx512() -> bool:
-    return torch.backends.cpu.get_cpu_capability() == "AVX512"
-
-
 def is_held_to_avx2() -> bool:
     return os.environ.get("LD_PRELOAD", "").endswith(LIBRARY)
 

@@ -46,9 +46,9 @@ def test_predict_repeats_what_the_pipeline_answered(built, name):
 
 def test_gradcam_gives_the_cpu_s_maps(built, tmp_path):
     predictor = engagement.Predictor(built / "models/refeip")
-    video = built.video(built.rows("Test")[0][0])
-    assert save_gradcam(tmp_path, video, {"refeip": predictor}, None).stat().st_size
-    (clip,) = predictor.tensors([predictor.streams[0].read(Footage(video))[-1]])
+    footage = Footage(built.video(built.rows("Test")[0][0]))
+    assert save_gradcam(tmp_path, footage, {"refeip": predictor}, None).stat().st_size
+    (clip,) = predictor.tensors([predictor.streams[0].read(footage)[-1]])
     maps, target = heat_maps(predictor.networks[0], clip, None)
     assert maps == pytest.approx(
         heat_maps(predictor.networks[0].cpu(), clip.cpu(), target)[0], abs=0.05

@@ -5,7 +5,7 @@ import torch
 from engagement import UserError
 from engagement.models.network import build_network
 from engagement.models.task import Score
-from engagement.training import linear, loop
+from engagement.training import checkpoints, linear, loop
 from engagement.training.examples import Reader
 from engagement.training.fitting import fit_fold
 from engagement.training.scoring import score_examples, summarise
@@ -117,7 +117,11 @@ def small():
 
 
 @pytest.mark.parametrize("optimizer", ["adamw", "sgd"])
-def test_an_interrupted_run_ends_with_the_same_weights(small, optimizer, monkeypatch, tmp_path):
+@pytest.mark.parametrize(("work_per_save", "repeated"), [(0, 1), (1e9, 3)], ids=["each", "first"])
+def test_an_interrupted_run_ends_with_the_same_weights(
+    small, optimizer, work_per_save, repeated, monkeypatch, tmp_path
+):
+    monkeypatch.setattr(checkpoints, "WORK_PER_SAVE", work_per_save)
     settings = {"epochs": 6, "optimizer": optimizer, "learning_rate": 0.03, "select_by": "loss"}
     undisturbed, _ = fit(LSTM, *small, **settings)
     monkeypatch.setenv("ENGAGEMENT_CACHE", str(tmp_path / "other"))
@@ -133,7 +137,7 @@ def test_an_interrupted_run_ends_with_the_same_weights(small, optimizer, monkeyp
     with pytest.raises(KeyboardInterrupt):
         fit(LSTM, *small, **settings)
     resumed, _ = fit(LSTM, *small, **settings)
-    assert len(epochs) == 7
+    assert len(epochs) == 6 + repeated
     assert resumed.history == undisturbed.history
     assert same_weights(resumed, undisturbed)
 

@@ -7,9 +7,11 @@ import re
 import sys
 import threading
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 
-from engagement.runtime.environment import worker_count
+from engagement.runtime.environment import may_reduce_precision, worker_count
 from engagement.runtime.errors import UserError
 from engagement.runtime.heap import keep_freed_memory
 
@@ -100,6 +102,26 @@ def use_full_float32() -> None:
     torch.backends.cudnn.allow_tf32 = False
 
 
+@contextmanager
+def allowing_tf32() -> Iterator[None]:
+    """Meanwhile a GPU may round the factors of products to TF32. Sums stay in float32."""
+    import torch
+
+    products, cudnn = torch.backends.cuda.matmul, torch.backends.cudnn
+    before = products.allow_tf32, cudnn.allow_tf32
+    products.allow_tf32 = cudnn.allow_tf32 = may_reduce_precision()
+    try:
+        yield
+    finally:
+        products.allow_tf32, cudnn.allow_tf32 = before
+
+
+def has_avx512() -> bool:
+    import torch
+
+    return torch.backends.cpu.get_cpu_capability() == "AVX512"
+
+
 def set_up_torch(threads: int | None = None) -> None:
     """Changes the whole process, so it is for stages and commands, not for library calls."""
     import torch
@@ -111,3 +133,4 @@ def set_up_torch(threads: int | None = None) -> None:
     if devices() != ["cpu"]:
         os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
         torch.use_deterministic_algorithms(True, warn_only=True)
+        use_full_float32()

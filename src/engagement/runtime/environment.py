@@ -40,7 +40,7 @@ def worker_count() -> int:
 
 
 def may_reduce_precision() -> bool:
-    """Whether a backbone may run in a GPU's float16, or in a processor's native bfloat16."""
+    """Whether to use a GPU's float16 and TF32, and a processor's native bfloat16."""
     chosen = os.environ.get("ENGAGEMENT_PRECISION") or "auto"
     if chosen not in ("auto", "float32"):
         raise UserError(f"ENGAGEMENT_PRECISION is {chosen!r}. Use auto or float32.")

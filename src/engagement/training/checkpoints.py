@@ -1,5 +1,6 @@
 """Keeping a run's state in the clip cache, so that it can go on after a crash."""
 
+import time
 from dataclasses import astuple
 
 import numpy as np
@@ -8,6 +9,9 @@ from torch import Tensor, nn
 
 from engagement.store.cache import Arrays, Cache, content_key
 from engagement.training.objective import EpochScores
+
+# On a GPU or a small dataset, an epoch can take less time than writing its checkpoint.
+WORK_PER_SAVE = 10
 
 
 def pack(prefix: str, tensors: dict[str, Tensor]) -> Arrays:
@@ -31,11 +35,16 @@ def unpack_history(arrays: Arrays) -> list[EpochScores]:
 
 
 class Checkpoint:
-    """The last finished epoch of one run, and the weights of its best."""
+    """A recent finished epoch of one run, and the weights of its best."""
 
     def __init__(self, run_key: str) -> None:
         self._cache = Cache("training")
         self._last = content_key(run_key, "last")
+        self._due_s = 0.0
+
+    def is_due(self) -> bool:
+        """Whether the work since the last save took `WORK_PER_SAVE` times as long as that save."""
+        return time.monotonic() >= self._due_s
 
     def save(
         self,
@@ -45,10 +54,13 @@ class Checkpoint:
         best: dict[str, Tensor] | None,
     ) -> None:
         """`best` is None when the best weights are the present ones."""
+        started_s = time.monotonic()
         arrays = pack("network", network.state_dict()) | pack_history(history)
         for index, state in optimizer.state_dict()["state"].items():
             arrays |= pack(f"optimizer/{index}", state)
         self._cache.write(self._last, arrays | pack("best", best or {}))
+        ended_s = time.monotonic()
+        self._due_s = ended_s + WORK_PER_SAVE * (ended_s - started_s)
 
     def restore(
         self, network: nn.Module, optimizer: torch.optim.Optimizer

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from engagement.models.network import Network
 from engagement.models.task import Task
+from engagement.runtime.devices import allowing_tf32
 from engagement.runtime.errors import UserError
 from engagement.runtime.progress import show_progress
 from engagement.training.checkpoints import Checkpoint
@@ -73,12 +74,13 @@ def train_network(
             history.append(scores)
             if is_best := best_epoch() == epoch:
                 best_weights = {name: value.clone() for name, value in network.state_dict().items()}
-            if epoch + 1 < settings.epochs:
+            if epoch + 1 < settings.epochs and checkpoint.is_due():
                 checkpoint.save(network, optimizer, history, None if is_best else best_weights)
     network.load_state_dict(best_weights)
     return history, best_epoch()
 
 
+@allowing_tf32()
 def train_epoch(
     network: Network,
     optimizer: torch.optim.Optimizer,

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from engagement.models.head import HEADS, Head, HeadSettings, Probability
+from engagement.runtime.devices import has_avx512
 
 
 class AttentionSettings(HeadSettings):
@@ -152,7 +153,7 @@ class TokenLinear(nn.Linear):
     """
 
     def forward(self, tokens: Tensor) -> Tensor:
-        if not (tokens.is_cpu and torch.backends.cpu.get_cpu_capability() == "AVX512"):
+        if not (tokens.is_cpu and has_avx512()):
             return super().forward(tokens)
         maps = tokens[:, :, None].permute(0, 3, 1, 2)
         mapped = functional.conv2d(maps, self.weight[:, :, None, None], self.bias)
