@@ -74,9 +74,10 @@ def write_numbered_video(path, frames=30, *, first=0, width=96, height=64, **set
     return write_video(path, pictures, **settings)
 
 
-def remux(source, target, edit=lambda packets: packets, **open_arguments):
+def remux(source, target, edit=lambda packets: packets, title=None, **open_arguments):
     """Copy the video's packets into `target`, through `edit(list of packets) -> packets`."""
     with av.open(source) as reader, av.open(target, "w", **open_arguments) as writer:
+        writer.metadata.update({"title": title} if title else {})
         stream = writer.add_stream_from_template(reader.streams.video[0])
         for packet in edit([packet for packet in reader.demux(video=0) if packet.size]):
             packet.stream = stream

@@ -248,13 +248,7 @@ def test_limits(tmp_path):
 
 
 def test_a_title_that_is_not_utf_8_stops_nothing(tmp_path):
-    path = tmp_path / "titled.mp4"
-    with av.open(write_noise(tmp_path / "plain.mp4")) as source, av.open(path, "w") as copy:
-        copy.metadata["title"] = "lecture"
-        stream = copy.add_stream_from_template(source.streams.video[0])
-        for packet in filter(lambda packet: packet.size, source.demux()):
-            packet.stream = stream
-            copy.mux(packet)
+    path = remux(write_noise(tmp_path / "plain.mp4"), tmp_path / "titled.mp4", title="lecture")
     content = path.read_bytes()
     assert b"lecture" in content
     path.write_bytes(content.replace(b"lecture", b"le\xe7on \xff"))
