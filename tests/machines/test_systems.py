@@ -44,7 +44,7 @@ def test_a_project_joins_the_repository_around_it(tmp_path):
     outer, inner = Project(tmp_path), Project(tmp_path / "thesis/models")
     outer.run("git", "init", "--quiet")
     (outer / ".gitignore").write_text("*.whl\n")
-    engagement.init(inner.folder)
+    assert engagement.init(inner.folder).joined == tmp_path.resolve()
     assert not (inner / ".git").exists()
     inner.set_params({"models": {"pooled": inner.params()["models"]["pooled"]}})
     inner.set_params({"dataset.root": "data/raw", "preset": "paper"})

@@ -17,7 +17,7 @@ from tests.projects import REPOSITORY, SMALL, Project
 from tests.videos import write_video
 
 # The environment that runs these tests is the one that these lines make and use.
-INSTALLING = re.compile(r"python3.14 -m venv|source |pip install|make test")
+INSTALLING = re.compile(r"python3.14 -m venv|source |pip install|make test|cd ~")
 
 
 def blocks(page, language):
@@ -43,7 +43,7 @@ def follow(page, folder, built, places, weights, variables=None):
         text = text.replace(written, str(real))
     shell = Project(folder)
     for line in text.splitlines():
-        is_new = line.startswith("cd ")
+        is_new = line.startswith("cd ") and not INSTALLING.match(line)
         if is_new:
             shell = Project((shell / line.removeprefix("cd ")).resolve())
             shutil.copytree(built / "data/cache", shell / "data/cache", copy_function=os.link)
@@ -76,8 +76,9 @@ def test_the_readme(project, built, lecture, task_file):
         "/path/to/lecture.mp4": lecture,
     }
     made = follow("README.md", project.folder, built, places, task_file)
-    assert "vibed_lstm" in made.run("dvc", "metrics", "diff", "main").text
-    assert pd.read_csv(project / "measured.csv").found.all()
+    assert "pooled" in made.run("dvc", "metrics", "diff", "no-refit").text
+    assert not made.status()
+    assert pd.read_csv(project / "../measured.csv").found.all()
     windows = pd.read_csv(made / "../my-project/lecture.csv")
     assert len(windows) > 3
     assert windows.reason_1.notna().all()

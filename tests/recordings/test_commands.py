@@ -129,6 +129,20 @@ def test_audit_writes_a_manifest(built, tmp_path):
     assert manifest.split.value_counts().to_dict() == {"train": 26, "validation": 8, "test": 8}
 
 
+def test_a_model_that_another_branch_left_behind_is_refused(project, tmp_path):
+    project.set_params({"models.pooled.training.refit": False})
+    project.repro("train@pooled")
+    project.run("git", "restore", ".")
+    model = project / "models/pooled"
+    with pytest.raises(engagement.UserError, match="Run `dvc checkout`"):
+        engagement.Predictor(model)
+    with pytest.raises(engagement.UserError, match="Run `dvc checkout`"):
+        engagement.evaluate(project / "data/raw", model, tmp_path / "out")
+    other = engagement.Predictor(shutil.copytree(model, tmp_path / "copy")).model
+    project.run("dvc", "checkout", "train@pooled")
+    assert engagement.Predictor(model).model.members != other.members
+
+
 def test_sheets_stay_out_of_git_and_dvc(project):
     clip_id = project.rows("Test")[0][0].split(".")[0]
     project.run("engagement", "gradcam", clip_id, "--model", "models/refeip", "--out", "sheets")

@@ -5,6 +5,7 @@ import re
 import weakref
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pandas as pd
 import pytest
@@ -174,15 +175,23 @@ def test_a_note_on_the_video_is_given(measure, real_videos):
         measure(video, rate_hz=1)
 
 
+def test_a_tiny_face_is_named(measure):
+    frames = film(lambda frame: [Head(120, 130, 140), Head(330, 140, 90, stranger=True)], count=12)
+    small = [cv2.resize(frame, (106, 60), interpolation=cv2.INTER_AREA) for frame in frames]
+    with pytest.warns(UserWarning, match="the face of person 2 is under 24 pixels"):
+        measure(write_video("far.mp4", small, fps=10, options={"qp": "0"}))
+
+
 def test_inspect_draws_the_gaze_of_a_behaviour_stream_alone(weights, monkeypatch):
     sheets, save = [], inspection.save_sheet
     monkeypatch.setattr(
         inspection, "save_sheet", lambda *a, **k: (sheets.append(a[-1]), save(*a, **k))
     )
     video = filmed(lambda frame: [LEFT] * (frame < 3), 4).rename(os.fsdecode(b"caf\xe9.mp4"))
-    for encoder, folder in ("pixels", None), ("behaviour", Path(weights)):
+    for encoder, copied, folder in ("pixels", ["s"], None), ("behaviour", [], Path(weights)):
         streams = {"s": Stream(frames=4, crop="mtcnn", detector={}, encoder=encoder)}
-        inspection.draw_streams(video, Path("out.png"), streams, AugmentSettings(), folder)
+        inspection.draw_streams(video, Path("out.png"), streams, AugmentSettings(), copied, folder)
+    assert sheets[0].keys() - sheets[1].keys() == {"s\n224 px", "s,\naugmented"}
     (caption,) = sheets[1].keys() - sheets[0].keys()
     has_gaze = [(picture == GAZE_COLOUR).all(axis=2).any() for picture in sheets[1][caption]]
     assert has_gaze == [True, True, True, False]

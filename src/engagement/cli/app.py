@@ -19,7 +19,7 @@ app = typer.Typer(
 )
 Videos = Annotated[list[Path], Argument(metavar="VIDEO...", help="Videos, or folders of them.")]
 Weights = Annotated[
-    Path | None, Option(help="A folder of backbone weights, in place of a download.")
+    Path | None, Option(help="A folder of pretrained weights, in place of a download.")
 ]
 Plugins = Annotated[
     list[Path] | None, Option("--plugin", help="Run this Python file, which the model needs.")

@@ -27,6 +27,8 @@ def init(
     changes = init(folder, dataset=dataset, models=models, upgrade=upgrade)
     counts = f"{len(changes.written)} files written, {len(changes.removed)} removed"
     print(f"{folder}: {counts}, by engagement {package_version()}.")
+    if changes.joined:
+        print(f"Its commits will go to the git repository around it, {changes.joined}")
     if changes.kept:
         print(f"Kept as yours, though the package's differ: {', '.join(changes.kept)}")
     if upgrade and changes.kept:

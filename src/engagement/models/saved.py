@@ -17,6 +17,7 @@ from engagement.models.task import Task, task_of
 from engagement.runtime.errors import UserError
 from engagement.runtime.files import hash_file
 from engagement.runtime.plugins import load_plugin
+from engagement.store.lock import check_is_checked_out
 from engagement.streams.stream import Stream
 
 FORMAT_VERSION = 2
@@ -110,6 +111,13 @@ def read_saved_model(folder: Path, plugins: Iterable[Path] = ()) -> SavedModel:
                 "that trained it."
             ) from error
         raise _damaged(path) from error
+
+
+def check_is_current(folder: Path, model: SavedModel) -> None:
+    """Refuse a project's model that is left over from another commit."""
+    if missing := [member.file for member in model.members if not (folder / member.file).is_file()]:
+        raise _damaged(folder / missing[0])
+    check_is_checked_out(folder, [DESCRIPTION, *(member.file for member in model.members)])
 
 
 def _load_plugin(folder: Path, name: str, hashes: dict[str, str], file: Path | None) -> None:

@@ -122,7 +122,10 @@ def inspect(
         find_params(),
     )
     augment = params.read("augment", AugmentSettings)
-    draw_streams(Path(video), out, params.streams(), augment, Path(weights) if weights else None)
+    models = map(params.model, params.values.get("models") or ())
+    copied = {name for model in models if model.training.augmented for name in model.streams}
+    folder = Path(weights) if weights else None
+    draw_streams(Path(video), out, params.streams(), augment, copied, folder)
     return out
 
 

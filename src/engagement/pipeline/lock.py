@@ -5,11 +5,9 @@ import re
 from pathlib import Path
 
 import psutil
-from ruamel.yaml import YAML
 
 from engagement.runtime.files import hash_file
-
-LOCK = Path("dvc.lock")
+from engagement.store.lock import locked_output
 
 
 def dvc_cache_folder() -> Path:
@@ -23,9 +21,7 @@ def earlier_shards(folder: Path) -> list[Path]:
 
     DVC deletes an output before its stage runs, but its cache still has the files.
     """
-    stages = YAML(typ="safe").load(LOCK).get("stages", {}) if LOCK.exists() else {}
-    outputs = [output for stage in stages.values() for output in stage.get("outs", [])]
-    if not (output := next((out for out in outputs if Path(out["path"]) == folder), None)):
+    if not (output := locked_output(folder)):
         return []
     stored = dvc_cache_folder() / "files/md5"
 

@@ -15,6 +15,7 @@ from engagement.video.footage import Footage
 
 STRETCH_S = 4.0
 TOGETHER_S = 1.0
+SMALL_PX = 24  # An eye is then under five pixels wide.
 
 
 def stretches_s(span_s: float, length_s: float = STRETCH_S) -> list[np.ndarray]:
@@ -97,8 +98,23 @@ class Attendance:
         joined = (np.concatenate(own)[firsts] for own in (states, boxes))
         return Person(once_s, *joined, seen[len(seen) // 2].scene)  # type: ignore[call-arg]
 
-    def warn_if_turned(self, footage: Footage) -> None:
+    def warn_of_faces(self, footage: Footage) -> None:
+        """Say so if they are not upright, or too small to be read."""
         warn_of_turn(footage, self.census.turn_deg)
+        living = self.living
+        small = [
+            str(number)
+            for key, number in self.numbers().items()
+            if key in living
+            and np.median([sides(own.usual_box) for own in self._seen[key].values()]) < SMALL_PX
+        ]
+        if small:
+            warnings.warn(
+                f"In {printable_path(footage.video)}, the face of person {', '.join(small)} is "
+                f"under {SMALL_PX} pixels across, so its gaze, expression and labels are "
+                "unreliable. Use a closer or larger recording if you have one.",
+                stacklevel=3,
+            )
 
 
 def _reading_order(boxes: dict[int, np.ndarray]) -> Iterator[int]:

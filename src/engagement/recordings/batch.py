@@ -81,7 +81,8 @@ def predict_to_file(
 def _in_words(found: Prediction) -> str:
     people, statuses = len(found.attendance.living), found.windows.status
     words = f"{people} people; " * (people > 1)
-    words += f"{(statuses == 'ok').sum()} of {len(statuses)} windows have a face"
+    rows = "rows" if found.windows.person.nunique() > 1 else "windows"
+    words += f"{(statuses == 'ok').sum()} of {len(statuses)} {rows} have a face"
     stills = (statuses == "still").sum()
     return words + f", and {stills} a still picture" * bool(stills)
 

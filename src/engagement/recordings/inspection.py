@@ -1,6 +1,6 @@
 """A picture of what the pipeline would see in a video."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -28,15 +28,18 @@ def draw_streams(
     out: Path,
     streams: dict[str, Stream],
     augment: AugmentSettings,
+    copied: Collection[str],
     weights: Path | None = None,
 ) -> None:
+    """`copied` names the streams whose augmented copies a model trains on."""
     prepare_output(out, (".png",), video_mark(video))
     footage = Footage(video)
     timeline, sha256, attendance = footage.timeline, hash_content(video), Attendance.of(footage)
-    attendance.warn_if_turned(footage)
+    attendance.warn_of_faces(footage)
     numbers, living = attendance.numbers(), attendance.living
     people = {key: attendance.person(key) for key in numbers}
-    recipes = [draw_recipe(kind, sha256, augment) for kind in dict.fromkeys(augment.kinds)]
+    kinds = dict.fromkeys(augment.kinds if copied else [])
+    recipes = [draw_recipe(kind, sha256, augment) for kind in kinds]
     rows: Rows = {}
     if len(people) > 1:
         rows["everyone"] = _everyone(footage, people, numbers, living)
@@ -45,7 +48,7 @@ def draw_streams(
         held = next(footage.holding([stream.sample(footage)]))
         for key in followed[: max(MAX_ROWS // len(streams), 1)]:
             who = f"person {numbers[key]}\n" * (len(people) > 1)
-            copies = recipes if key == followed[0] else []
+            copies = recipes if key == followed[0] and name in copied else []
             own = _rows_of(stream, held, people[key], copies, weights, with_frames=not who)
             rows |= {f"{who}{name}{caption}": pictures for caption, pictures in own.items()}
     legend = "Green boxes were found, red ones filled in."
@@ -55,9 +58,8 @@ def draw_streams(
         )
     title = (
         f"{printable_path(video.name)}: {len(timeline.times_s)} frames over "
-        f"{timeline.times_s[-1]:.1f} s. {legend}\n"
-        f"Augmented copies, from the left: {', '.join(r.kind for r in recipes) or 'none'}"
-    )
+        f"{timeline.times_s[-1]:.1f} s. {legend}"
+    ) + f"\nAugmented copies, from the left: {', '.join(kinds)}" * bool(kinds)
     copies_last = dict(sorted(rows.items(), key=lambda row: row[0].endswith("augmented")))
     save_sheet(out, video, title, copies_last, wide=["everyone"])
 
@@ -100,9 +102,10 @@ def _rows_of(
                 draw_box(frame, box, PLAIN if found else FILLED)
     views = (View(stream, footage, times_s[shown], track, r).of(person) for r in (None, *recipes))
     original, *copies = views
-    rows[f"\n{stream.size} px" if with_frames else count] = list(original.pictures())
-    for caption, pictures in stream.encoder.illustrate(original, weights).items():
-        rows[f":\n{caption}"] = pictures
+    drawn = stream.encoder.illustrate(original, weights)
+    if not drawn:
+        rows[f"\n{stream.size} px" if with_frames else count] = list(original.pictures())
+    rows |= {f"{':' if with_frames else count}\n{caption}": own for caption, own in drawn.items()}
     if copies:
         rows[",\naugmented"] = [next(copy.pictures()) for copy in copies]
     return rows

@@ -49,9 +49,9 @@ def measure_videos(
                     failures[video] = error
                     continue
                 if out:
-                    people = f"{rows.person.nunique()} people; " * (rows.person.nunique() > 1)
-                    counts = f"{rows.found.sum()} of {len(rows)} frames have a face"
-                    print(f"{printable_path(video)}: {people}{counts}")
+                    people, found = rows.person.nunique(), f"{rows.found.sum()} of {len(rows)}"
+                    counts = f"{people} people; {found} rows" if people > 1 else f"{found} frames"
+                    print(f"{printable_path(video)}: {counts} have a face")
     finally:  # An interrupted batch keeps its finished videos.
         table = pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
         if out and tables:
@@ -86,7 +86,7 @@ def _measure(encoding: Encoding, footage: Footage, rate_hz: float, pool: Executo
             for key, values in by_key.items():
                 parts[key][start] = values
             advance()
-    attendance.warn_if_turned(footage)
+    attendance.warn_of_faces(footage)
 
     living, tables = attendance.living, []
     for key, number in attendance.numbers().items():

@@ -17,7 +17,7 @@ from engagement.datasets.clip import open_footage
 from engagement.datasets.sources.hashes import hash_content
 from engagement.models.linear import LinearNetwork
 from engagement.models.network import as_inputs
-from engagement.models.saved import load_network, read_saved_model, reasons_for
+from engagement.models.saved import check_is_current, load_network, read_saved_model, reasons_for
 from engagement.recordings.attendance import Attendance
 from engagement.recordings.files import Paths, list_videos, printable_path, warn_of_note
 from engagement.recordings.windows import Grid, scan_windows
@@ -85,6 +85,7 @@ class Predictor:
         self.networks = [
             load_network(folder, self.model, member, self.device) for member in self.model.members
         ]
+        check_is_current(folder, self.model)
         self._linear = [each for each in self.networks if isinstance(each, LinearNetwork)]
         own_weights = Path(weights) if weights else None
         self.streams = [stream.with_weights(own_weights) for stream in self.model.streams.values()]
@@ -297,7 +298,7 @@ def _scan(
                         seen = _Seen(window.presence, window.box, output)
                         scans[predictor].seen[key][number] = seen
                 advance()
-    attendance.warn_if_turned(footage)
+    attendance.warn_of_faces(footage)
     return [scans[predictor] for predictor in predictors]
 
 

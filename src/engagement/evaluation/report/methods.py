@@ -142,6 +142,13 @@ def _stream(name: str, stream: Mapping[str, Any]) -> str:
     return f"The stream {name} {_listed(steps)}."
 
 
+def _network(settings: Mapping[str, Any]) -> str:
+    if settings["name"] == "behaviour":
+        words = "the mean of linear models, one for each group of statistics over time"
+        return _options({**settings, "name": words})
+    return f"the network {_options(settings)}"
+
+
 def _descent(training: Mapping[str, Any]) -> str:
     """Settings that are off, or that an older model does not have, go unsaid."""
     phrases = {
@@ -183,8 +190,9 @@ def _model(name: str, model: Mapping[str, Any], results: Results) -> list[str]:
     )
     copies = trained_on.get("copies")
     sentences = [
-        f"The model {name} read {_listed(model['streams'])} with the network "
-        f"{_options(model['network'])}, which has {model['parameters']:,} trainable parameters.",
+        f"The model {name} read the stream{'s' * (len(model['streams']) > 1)} "
+        f"{_listed(model['streams'])} with {_network(model['network'])}, and has "
+        f"{model['parameters']:,} trainable parameters.",
         f"It was fitted by {loss} {how}"
         + f", with {counted(copies or 0, 'augmented copy', 'augmented copies')} of training clips"
         * bool(copies)

@@ -10,7 +10,6 @@ from typing import Any
 from ruamel.yaml import YAML, YAMLError
 
 from engagement.pipeline import paths
-from engagement.pipeline.lock import LOCK
 from engagement.pipeline.params import PARAMS, Params
 from engagement.pipeline.project.dvc import open_repo
 from engagement.pipeline.project.status import read_status
@@ -18,6 +17,7 @@ from engagement.pipeline.project.tables import WIDTH, print_table
 from engagement.pipeline.record import read_record
 from engagement.pipeline.stages.code import check_project
 from engagement.runtime.errors import UserError
+from engagement.store.lock import LOCK
 
 WORKSPACE = "workspace"
 # The split and the score of each column. Validation is first, since settings are chosen by it.

@@ -39,6 +39,8 @@ class Changes:
     kept: list[str] = field(default_factory=list)
     # The user's edits that no longer run, because the project has lost its copy of the source.
     unused: list[str] = field(default_factory=list)
+    # The git repository around the folder, if the project became a part of it.
+    joined: Path | None = None
 
 
 def init(
@@ -122,24 +124,27 @@ def init(
         changes.unused += sorted(file.relative_to(folder).as_posix() for file in edits)
     record.files = dict(sorted(recorded.items()))
     write_json(folder / PROJECT_MARK, record.model_dump())
-    _put_in_git(folder)
+    changes.joined = _put_in_git(folder)
     return changes
 
 
-def _put_in_git(folder: Path) -> None:
-    """Join the repository around the folder. If none would track it, start one."""
+def _put_in_git(folder: Path) -> Path | None:
+    """Join the repository around the folder, and return it. If none would track it, start one."""
 
     def git(*arguments: str) -> subprocess.CompletedProcess[str]:
         command = ["git", "-c", "init.defaultBranch=main", *arguments]
         return subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
 
+    if (folder / ".git").exists():
+        return None
     # The status is 0 for an ignored file, and 128 outside a repository.
-    if (folder / ".git").exists() or git("check-ignore", "dvc.yaml").returncode == 1:
-        return
+    if git("check-ignore", "dvc.yaml").returncode == 1:
+        return Path(git("rev-parse", "--show-toplevel").stdout.strip())
     if (started := git("init")).returncode:
         raise UserError(
             f"`git init` failed in {folder}: {started.stderr.strip()}. Fix that and run this again."
         )
+    return None
 
 
 def _check_record(folder: Path, *, upgrade: bool) -> Record:

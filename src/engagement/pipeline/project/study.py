@@ -14,7 +14,7 @@ from pydantic import Field
 from ruamel.yaml import YAML
 
 from engagement.pipeline import paths
-from engagement.pipeline.lock import LOCK, dvc_cache_folder
+from engagement.pipeline.lock import dvc_cache_folder
 from engagement.pipeline.params import PARAMS, PLUGINS, Params, load_yaml
 from engagement.pipeline.project.dvc import repro
 from engagement.pipeline.project.recipes import SECTIONS, add_missing, read_recipes
@@ -25,6 +25,7 @@ from engagement.runtime.environment import PROJECT_MARK, cache_folder
 from engagement.runtime.errors import UserError
 from engagement.runtime.files import make_private_folder, write_atomically
 from engagement.runtime.settings import Settings, validate
+from engagement.store.lock import LOCK
 
 STUDIES = Path("studies")
 

@@ -58,7 +58,8 @@ def evaluate(params: Params, name: str) -> None:
             "accuracy {accuracy:.3f} (majority {majority_accuracy:.3f}), macro-F1 {macro_f1:.3f}"
         )
     print(
-        f"evaluate@{name}: test {summary.format(**scores['test'])}"
+        f"evaluate@{name}: "
+        + "; ".join(f"{split} {summary.format(**own)}" for split, own in scores.items())
         + ", on synthetic data" * model.trained_on.synthetic
         + "; with no subjects given, this may be too high" * (not model.trained_on.subjects)
     )
