@@ -1,4 +1,5 @@
 import os
+import threading
 from dataclasses import replace
 
 import numpy as np
@@ -8,12 +9,13 @@ from hypothesis import strategies as st
 
 from engagement import UserError
 from engagement.datasets.clip import Clip
+from engagement.faces.person import Person
 from engagement.runtime.executor import map_unordered, open_executor
 from engagement.runtime.files import hash_file, replace_folder
 from engagement.store.cache import Cache, content_key
 from engagement.store.fingerprints import Code
 from engagement.store.jobs import fill_cache
-from engagement.streams.stream import Sampling
+from engagement.streams.stream import Sampling, Stream
 from tests.projects import Project
 from tests.videos import write_numbered_video
 
@@ -63,6 +65,19 @@ def test_a_result_is_never_cached_under_another_video_s_hash_or_other_code(tmp_p
     with pytest.raises(UserError, match="Restart the workers"):
         fill_cache(cache, [replace(job, code=Code({"sample": "old"}, {}))], "sample")
     assert not list(cache.entries())
+
+
+def test_one_worker_takes_several_stills_at_once(tmp_path):
+    clip = Clip.of(write_numbered_video(tmp_path / "a.mp4", 5))
+    stream, person = Stream(frames=1, crop="none", backbone=None), Person.nobody(np.zeros(1), 0)
+    pair = threading.Barrier(2, timeout=60)
+
+    def meet(*_):
+        return {"place": np.array(pair.wait())}
+
+    jobs = [stream.encoding_job(clip, np.array([t]), None, None, person) for t in (0, 0.1)]
+    fill_cache(cache := Cache("crops", tmp_path), [replace(job, work=meet) for job in jobs], "")
+    assert len(list(cache.entries())) == 2
 
 
 def test_a_dead_worker_is_explained():

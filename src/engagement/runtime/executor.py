@@ -44,16 +44,17 @@ def map_unordered[Item, Result](
 
 
 @contextmanager
-def open_executor(*, threads: bool = False) -> Iterator[futures.Executor]:
+def open_executor(*, threads: bool = False, per_core: int = 1) -> Iterator[futures.Executor]:
     """The cluster when one is named, or else a worker per core.
 
     Threads suit work that shares one model in memory and spends its time outside Python.
+    There are `per_core` of them for each core.
     """
     if address := os.environ.get("ENGAGEMENT_SCHEDULER"):
         with _open_cluster(address) as executor:
             yield executor
     elif threads:
-        with futures.ThreadPoolExecutor(worker_count()) as executor:
+        with futures.ThreadPoolExecutor(per_core * worker_count()) as executor:
             yield executor
     else:
         context = multiprocessing.get_context("spawn")

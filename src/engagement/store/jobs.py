@@ -28,6 +28,8 @@ class Job:
     clip: Any
     """A `datasets.clip.Clip`."""
     arguments: tuple[Any, ...] = ()
+    per_core: int = 1
+    """How many such jobs it takes to keep a core busy."""
 
     @cached_property
     def key(self) -> str:
@@ -50,8 +52,9 @@ def run_jobs(
 ) -> Generator[tuple[Job, Arrays | UserError]]:
     """Yield each job with its outcome, as soon as that is ready."""
     threads = threads or len(jobs) < JOBS_WORTH_A_PROCESS * worker_count()
+    per_core = min((job.per_core for job in jobs), default=1)
     with (
-        open_executor(threads=threads) as executor,
+        open_executor(threads=threads, per_core=per_core) as executor,
         show_progress(label, len(jobs)) as advance,
         closing(map_unordered(executor, Job.run, jobs)) as outcomes,
     ):

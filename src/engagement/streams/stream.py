@@ -36,6 +36,8 @@ from engagement.video.footage import Footage
 from engagement.video.sampling import sample_times
 
 FrameCount = Annotated[int, Field(ge=1, le=4096, strict=True)]
+# A thread waits for its clip's features, so one still for each core would leave batches half empty.
+STILLS_PER_CORE = 4
 
 
 class EncoderSettings(PartSettings):
@@ -218,7 +220,8 @@ class Encoding(Settings):
         # For most clips the person changes no pixel, and then has no part in the key.
         narrows = person.scene.any() or person.hidden(times_s).any()
         arguments = step, times_s, track, recipe, *[person] * bool(narrows)
-        return Job(_encode, Code.of("pixels", self.encoder), clip, arguments)
+        per_core = STILLS_PER_CORE if len(times_s) == 1 else 1
+        return Job(_encode, Code.of("pixels", self.encoder), clip, arguments, per_core)
 
 
 class Stream(Encoding, Following, Sampling):

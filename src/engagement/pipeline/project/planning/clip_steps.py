@@ -153,8 +153,9 @@ class ClipPlanner:
                 replace(job, work=_decode, clip=clip) if clip.interval_s else job
                 for job, clip in zip(waiting, clips, strict=True)
             ]
+        at_once = worker_count() * min((job.per_core for job in waiting), default=1)
         # Threads would hold up work that the stage gives to processes.
-        width, rounds, errors = 1 if step.in_processes else worker_count(), list[float](), []
+        width, rounds, errors = 1 if step.in_processes else at_once, list[float](), []
         with ThreadPoolExecutor(width) as pool:
             if step.warm_up:
                 list(pool.map(step.warm_up, [waiting[0].clip.open() for _ in range(width)]))
@@ -173,7 +174,7 @@ class ClipPlanner:
                     break
         if not rounds:
             raise UserError(f"{step.label} failed on each clip that was tried. {errors[0]}")
-        return mean(rounds[1:] or rounds) / worker_count()
+        return mean(rounds[1:] or rounds) / at_once
 
 
 def _run(job: Job) -> tuple[Arrays | UserError, float]:
