@@ -15,7 +15,6 @@ from torch.nn.functional import linear
 from engagement.models.gaps import deviation
 from engagement.models.linear import LinearNetwork
 from engagement.models.task import Task
-from engagement.runtime.environment import worker_count
 from engagement.training.examples import Examples, Reader
 from engagement.training.objective import EpochScores, Objective
 from engagement.training.scoring import summarise
@@ -101,9 +100,9 @@ def _logistic_regression(
     rows = np.array([[-0.5], [0.5]]) if len(present) == 2 else np.eye(len(present))
     for penalty in penalties:
         solver.set_params(alpha=penalty * len(labels) / (2 if len(present) == 2 else 1))
-        # On a small problem, threads spend longer waiting for each other than working.
+        # NumPy and SciPy each bring a pool of threads, and the two hold each other up.
         with (
-            _THREADS.limit(limits=worker_count() if inputs.numel() > 1e7 else 1),
+            _THREADS.limit(limits=1),
             warnings.catch_warnings(action="ignore"),  # validation judges an unfinished fit too
         ):
             solver.fit(inputs.numpy(), labels.numpy(), objective.weights(labels).numpy())
