@@ -23,7 +23,13 @@ from engagement.faces.landmarks.columns import COLUMNS
 from engagement.recordings.extraction import read_streams
 from engagement.runtime.files import write_json
 from engagement.store.cache import content_key
-from engagement.store.fingerprints import STEPS, TABLE, hash_step, with_steps_run
+from engagement.store.fingerprints import (
+    STEPS,
+    TABLE,
+    hash_step,
+    hash_step_verbatim,
+    with_steps_run,
+)
 from engagement.streams.augmentation import AugmentSettings, draw_recipe
 from engagement.streams.effects import EFFECTS, Recipe
 from engagement.streams.encoders.behaviour import with_changes
@@ -145,7 +151,8 @@ def refresh(named):
     differing = {step for step in known if not agree(found[step], released[step])}
     raised = versions_to_raise(edited, differing) | set(named)
     versions = {step: table[step]["version"] + (step in raised) for step in known}
-    write_json(TABLE, {s: {"version": versions.get(s, 1), "sha256": hash_step(s)} for s in STEPS})
+    hashes = {s: {"sha256": hash_step(s), "verbatim": hash_step_verbatim(s)} for s in STEPS}
+    write_json(TABLE, {s: {"version": versions.get(s, 1), **hashes[s]} for s in STEPS})
     kept = found | {step: released[step] for step in known - differing}
     lines = ",\n".join(f'  "{step}": {json.dumps(kept[step])}' for step in STEPS)
     ANSWERS.write_text(f"{{\n{lines}\n}}\n")

@@ -7,7 +7,15 @@ import grimp
 import pytest
 
 from engagement.runtime.files import hash_source
-from engagement.store.fingerprints import PACKAGE, STEPS, TABLE, hash_step, step_of, with_steps_run
+from engagement.store.fingerprints import (
+    PACKAGE,
+    STEPS,
+    TABLE,
+    hash_step,
+    hash_step_verbatim,
+    step_of,
+    with_steps_run,
+)
 from tests.released.steps import ANSWERS, agree, answers, versions_to_raise
 
 # These only call the step that a stage asks for, which then counts in that stage's fingerprint.
@@ -22,8 +30,9 @@ DISPATCHERS = {
 
 
 def test_the_table_is_current():
-    hashes = {step: row["sha256"] for step, row in json.loads(TABLE.read_text()).items()}
-    assert hashes == {step: hash_step(step) for step in STEPS}, "Run `make steps`."
+    rows = json.loads(TABLE.read_text()).items()
+    hashes = {step: (row["sha256"], row["verbatim"]) for step, row in rows}
+    assert hashes == {s: (hash_step(s), hash_step_verbatim(s)) for s in STEPS}, "Run `make steps`."
 
 
 def test_every_step_gives_its_released_answers(tmp_path, monkeypatch):

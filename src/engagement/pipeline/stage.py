@@ -21,6 +21,7 @@ from engagement.runtime.errors import UserError, exit_on_user_error
 from engagement.runtime.files import ignore_rule_for, stamp_files
 from engagement.store.cache import Cache
 from engagement.store.fingerprints import STEPS, Code
+from engagement.store.shards import DESCRIPTION
 
 OTHER_PACKAGE = (
     "This environment has other code than the project pins. Run `make install` and use its .venv, "
@@ -114,7 +115,15 @@ class _Watch:
         self._keys = list(self.params.values or []) if stage == "code" else keys
         self._stamp = partial(stamp_files, jpegs=not ignore_rule_for("a.jpg"))
         self._inputs = {path: self._stamp(Path(path)) for path in map(fill_in, entry["deps"])}
-        self._dataset = self.params.look_up("dataset.root") if stage == "index" else None
+        # These are looked at for every clip. The dataset is too large for that, and a store's
+        # description changes with any of its shards.
+        self._telling = {}
+        dataset = self.params.look_up("dataset.root") if stage == "index" else None
+        for path, stamps in self._inputs.items():
+            if (description := str(Path(path) / DESCRIPTION)) in stamps:
+                self._telling[description] = {description: stamps[description]}
+            elif path != dataset:
+                self._telling[path] = stamps
         self._code = code_of(self.params, stage, key)
         if stage != "code":
             self.params.declared = keys
@@ -128,8 +137,7 @@ class _Watch:
         self._code.check_unchanged()
         changed = [
             file
-            for path, before in self._inputs.items()
-            if finished or path != self._dataset  # too large to walk for every clip
+            for path, before in (self._inputs if finished else self._telling).items()
             for file, _ in before.items() ^ self._stamp(Path(path)).items()
         ]
         if (saved := stamp_files(PARAMS)) != self._saved:

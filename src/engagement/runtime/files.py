@@ -9,7 +9,7 @@ import re
 import shutil
 import subprocess
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from fnmatch import fnmatchcase
 from functools import cache
@@ -122,8 +122,13 @@ def stamp_files(path: Path, *, jpegs: bool = False) -> dict[str, tuple[int, int,
         for name in names
         if not name.lower().endswith(hidden)
     )
+    return stamp_each(walked if path.is_dir() else [str(path)])
+
+
+def stamp_each(files: Iterable[str]) -> dict[str, tuple[int, int, int]]:
+    """The same for the named files. One that is missing is left out."""
     stamps = {}
-    for file in walked if path.is_dir() else [str(path)]:
+    for file in files:
         with suppress(OSError):
             status = os.stat(file)  # noqa: PTH116
             stamps[file] = status.st_size, status.st_mtime_ns, status.st_ino

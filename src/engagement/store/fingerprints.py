@@ -5,15 +5,17 @@ while its source is as released, and includes the source's hash once someone has
 """
 
 import json
+import os
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
+from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple, Self
 
 from engagement.runtime.errors import UserError
-from engagement.runtime.files import hash_source, stamp_files
+from engagement.runtime.files import hash_source, stamp_each, stamp_files
 from engagement.runtime.plugins import load_plugin, read_plugin
 from engagement.runtime.registry import registrations_in
 from engagement.runtime.settings import Settings
@@ -67,20 +69,23 @@ STEPS = {
 }
 
 
+_STEP_BY_START = {start: name for name, step in STEPS.items() for start in step.sources.split()}
+
+
 def step_of(path: str) -> str:
     """The step that a file belongs to, by its POSIX path in the package."""
-    starts = {start: name for name, step in STEPS.items() for start in step.sources.split()}
-    return starts.get(max(filter(path.startswith, starts), key=len, default=""), "core")
+    longest = max(filter(path.startswith, _STEP_BY_START), key=len, default="")
+    return _STEP_BY_START.get(longest, "core")
 
 
 def _read_sources() -> dict[str, dict[str, bytes]]:
     """Each step's files, by path."""
     sources: dict[str, dict[str, bytes]] = defaultdict(dict)
-    for file in map(Path, stamp_files(PACKAGE)):
-        path = file.relative_to(PACKAGE).as_posix()
+    for file in stamp_files(PACKAGE):
+        path = file.removeprefix(f"{PACKAGE}{os.sep}").replace(os.sep, "/")
         # Editors leave files of other kinds behind. A wheel has the template, and src does not.
-        if file.suffix in (".py", ".html") and not path.startswith("template/"):
-            sources[step_of(path)][path] = file.read_bytes()
+        if path.endswith((".py", ".html")) and not path.startswith("template/"):
+            sources[step_of(path)][path] = Path(file).read_bytes()
     return sources
 
 
@@ -93,11 +98,23 @@ def hash_step(step: str, sources: dict[str, dict[str, bytes]] = _LOADED) -> str:
     return content_key({path: hash_source(path, text) for path, text in sources[step].items()})
 
 
+def hash_step_verbatim(step: str) -> str:
+    """Layout and comments count here, so nothing is parsed, which takes a hundred times as long."""
+    return content_key({path: sha256(text).hexdigest() for path, text in _LOADED[step].items()})
+
+
 @cache
 def fingerprint(step: str) -> str:
-    released, found = _RELEASED.get(step, {}), hash_step(step)
+    released = _RELEASED.get(step, {})
     version = str(released.get("version", 0))
-    return version if released.get("sha256") == found else f"{version}+{found}"
+    if released.get("verbatim") == hash_step_verbatim(step):
+        return version
+    return version if released.get("sha256") == (found := hash_step(step)) else f"{version}+{found}"
+
+
+@cache
+def _loaded_stamps(step: str) -> dict[str, tuple[int, int, int]]:
+    return {file: _LOADED_STAMPS[file] for file in (str(PACKAGE / path) for path in _LOADED[step])}
 
 
 def with_steps_run(steps: Iterable[str]) -> set[str]:
@@ -149,7 +166,8 @@ class Code:
                 "project's environment."
             )
         edited = [str(f) for f, hashes in self.plugins.items() if read_plugin(f).hashes != hashes]
-        if stamp_files(PACKAGE) != _LOADED_STAMPS:
+        # This runs for every clip, so it looks at these steps' files alone, and lists no folder.
+        if any(stamp_each(stamps) != stamps for stamps in map(_loaded_stamps, self.steps)):
             now = _read_sources()
             edited += [f"The {s} step" for s in self.steps if hash_step(s, now) != hash_step(s)]
         if edited:
