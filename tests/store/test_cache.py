@@ -16,7 +16,7 @@ from engagement.store.cache import Cache, content_key
 from engagement.store.fingerprints import Code
 from engagement.store.jobs import fill_cache
 from engagement.streams.stream import Sampling, Stream
-from tests.projects import Project
+from tests.projects import BACKBONE, Project
 from tests.videos import write_numbered_video
 
 KEY = content_key("anything")
@@ -69,13 +69,13 @@ def test_a_result_is_never_cached_under_another_video_s_hash_or_other_code(tmp_p
 
 def test_one_worker_takes_several_stills_at_once(tmp_path):
     clip = Clip.of(write_numbered_video(tmp_path / "a.mp4", 5))
-    stream, person = Stream(frames=1, crop="none", backbone=None), Person.nobody(np.zeros(1), 0)
+    stream, person = Stream(frames=3, crop="none", backbone=BACKBONE), Person.nobody(np.zeros(1), 0)
     pair = threading.Barrier(2, timeout=60)
 
     def meet(*_):
         return {"place": np.array(pair.wait())}
 
-    jobs = [stream.encoding_job(clip, np.array([t]), None, None, person) for t in (0, 0.1)]
+    jobs = [stream.encoding_job(clip, np.full(3, t), None, None, person) for t in (0, 0.1)]
     fill_cache(cache := Cache("crops", tmp_path), [replace(job, work=meet) for job in jobs], "")
     assert len(list(cache.entries())) == 2
 

@@ -29,6 +29,7 @@ from engagement.store.shards import open_hdf5
 from engagement.streams.people import choose_person, clip_looks_s
 from engagement.streams.stream import Stream
 from engagement.video.footage import Footage
+from engagement.video.pictures import is_picture
 from engagement.video.sampling import times_on_screen
 
 FORMAT_VERSION = 1
@@ -51,15 +52,16 @@ def extract_streams(videos: list[Path], folder: Path, streams: dict[str, Stream]
     code, outcome = Code.of("extract", *streams.values()), Extraction()
     taken: set[str] = set()
     jobs, pending = [], {}
+    stills_per_core = max(stream.encoder.stills_per_core for stream in streams.values())
     for video in videos:
         try:
             clip = Clip.of(video)
         except OSError as error:
             outcome.failed[video] = UserError(f"{video} cannot be read: {error.strerror}.")
             continue
-        file, is_finished = _choose_file(
-            folder, job := Job(read_streams, code, clip, (streams,)), taken
-        )
+        per_core = stills_per_core if is_picture(video.name) else 1
+        job = Job(read_streams, code, clip, (streams,), per_core)
+        file, is_finished = _choose_file(folder, job, taken)
         if is_finished and not is_recomputing():
             outcome.skipped[video] = file
         else:

@@ -47,14 +47,18 @@ class Job:
         return outcome
 
 
+def threads_per_core(jobs: Iterable[Job]) -> int:
+    """The least that any job asks for, since a longer clip also takes more memory."""
+    return min((job.per_core for job in jobs), default=1)
+
+
 def run_jobs(
     jobs: Sequence[Job], label: str, *, threads: bool
 ) -> Generator[tuple[Job, Arrays | UserError]]:
     """Yield each job with its outcome, as soon as that is ready."""
     threads = threads or len(jobs) < JOBS_WORTH_A_PROCESS * worker_count()
-    per_core = min((job.per_core for job in jobs), default=1)
     with (
-        open_executor(threads=threads, per_core=per_core) as executor,
+        open_executor(threads=threads, per_core=threads_per_core(jobs)) as executor,
         show_progress(label, len(jobs)) as advance,
         closing(map_unordered(executor, Job.run, jobs)) as outcomes,
     ):

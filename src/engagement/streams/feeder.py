@@ -11,6 +11,8 @@ import numpy as np
 
 # How long a runner waits for the next picture before it starts on a batch that is not full.
 BATCH_WAIT_S = 0.02
+# A thread waits for its clip's features, so one still for each core would leave batches half empty.
+STILLS_PER_CORE = 4
 
 
 class Runner(Protocol):

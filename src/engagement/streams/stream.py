@@ -36,14 +36,14 @@ from engagement.video.footage import Footage
 from engagement.video.sampling import sample_times
 
 FrameCount = Annotated[int, Field(ge=1, le=4096, strict=True)]
-# A thread waits for its clip's features, so one still for each core would leave batches half empty.
-STILLS_PER_CORE = 4
 
 
 class EncoderSettings(PartSettings):
     gives: ClassVar[Literal["features", "pixels"]] = "features"
     has_gaps: ClassVar[bool] = False
     """Whether NaN marks what could not be measured. Networks then scale and mask the stream."""
+    stills_per_core: ClassVar[int] = 1
+    """How many stills to encode at once on each core."""
 
     @property
     def columns(self) -> list[str] | None:
@@ -220,7 +220,7 @@ class Encoding(Settings):
         # For most clips the person changes no pixel, and then has no part in the key.
         narrows = person.scene.any() or person.hidden(times_s).any()
         arguments = step, times_s, track, recipe, *[person] * bool(narrows)
-        per_core = STILLS_PER_CORE if len(times_s) == 1 else 1
+        per_core = 1 if np.ptp(times_s) else self.encoder.stills_per_core
         return Job(_encode, Code.of("pixels", self.encoder), clip, arguments, per_core)
 
 

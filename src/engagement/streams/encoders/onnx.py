@@ -11,7 +11,7 @@ from engagement.runtime.devices import describe_devices, devices
 from engagement.runtime.environment import worker_count
 from engagement.runtime.errors import UserError
 from engagement.runtime.onnx_runtime import import_runtime, open_session
-from engagement.streams.feeder import Feeder, fill_batch
+from engagement.streams.feeder import STILLS_PER_CORE, Feeder, fill_batch
 from engagement.streams.stream import ENCODERS, Encoder, EncoderSettings, Encoding, View
 
 # A pair shares one read of the weights; the activations of more would overflow a core's cache.
@@ -21,6 +21,8 @@ CUDA = "CUDAExecutionProvider"
 
 class OnnxSettings(EncoderSettings):
     """The network is given (pixel / 255 - mean) / std, or the pixels if it takes uint8."""
+
+    stills_per_core = STILLS_PER_CORE
 
     file: str = Field(pattern=r"^[^/\\]+$")
     """A name in the weights folder, where DVC sees it change."""

@@ -19,7 +19,7 @@ from engagement.streams.encoders.timm_bfloat16 import (
     halves_that_pass,
     has_native_bfloat16,
 )
-from engagement.streams.feeder import Feeder, Runner
+from engagement.streams.feeder import STILLS_PER_CORE, Feeder, Runner
 from engagement.streams.stream import ENCODERS, Encoder, EncoderSettings, Encoding, View
 
 
@@ -34,6 +34,8 @@ BackboneName = Annotated[str, AfterValidator(_has_tag)]
 
 
 class TimmSettings(EncoderSettings):
+    stills_per_core = STILLS_PER_CORE
+
     backbone: BackboneName
     grid: int = Field(0, ge=0, le=8)
     layer: int | None = Field(None, ge=1)

@@ -20,7 +20,7 @@ from engagement.pipeline.project.planning.survey import Survey
 from engagement.runtime.environment import is_recomputing, worker_count
 from engagement.runtime.errors import UserError
 from engagement.store.cache import Arrays, Cache, Kind
-from engagement.store.jobs import Job
+from engagement.store.jobs import Job, threads_per_core
 from engagement.store.shards import ClipName, ClipStore
 from engagement.streams.effects import Recipe
 from engagement.streams.people import Choice, choosing_job
@@ -153,7 +153,7 @@ class ClipPlanner:
                 replace(job, work=_decode, clip=clip) if clip.interval_s else job
                 for job, clip in zip(waiting, clips, strict=True)
             ]
-        at_once = worker_count() * min((job.per_core for job in waiting), default=1)
+        at_once = worker_count() * threads_per_core(waiting)
         # Threads would hold up work that the stage gives to processes.
         width, rounds, errors = 1 if step.in_processes else at_once, list[float](), []
         with ThreadPoolExecutor(width) as pool:
