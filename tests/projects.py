@@ -57,19 +57,23 @@ class Run:
 
 @cache
 def warm_path():
-    """A PATH on which DVC finds the `python` of tests/warm_python.py."""
+    """A PATH with the programs of tests/warm_python.py first."""
     folder = Path(tempfile.mkdtemp())
-    words = {"python": sys.executable, "script": warm_python.__file__, "address": folder / "socket"}
-    python, script, address = words.values()
+    python, script, address = sys.executable, warm_python.__file__, str(folder / "socket")
     environment = os.environ | {"HF_HUB_DISABLE_TELEMETRY": "1"}  # read as timm is imported
     server = subprocess.Popen(
         [python, "-P", script, address], stdout=subprocess.PIPE, env=environment
     )
     atexit.register(lambda: (server.kill(), shutil.rmtree(folder)))
     assert server.stdout.readline()
-    quoted = {name: shlex.quote(str(word)) for name, word in words.items()}
-    (folder / "python").write_text(warm_python.SHIM.format(**quoted))
-    (folder / "python").chmod(0o700)
+    client = shlex.join([python, "-IS", script, address])
+    shims = {"python": warm_python.PYTHON_SHIM.format(client=client, python=shlex.quote(python))}
+    for name in ("dvc", "engagement"):
+        command = shlex.quote(str(Path(python).with_name(name)))
+        shims[name] = warm_python.COMMAND_SHIM.format(client=client, command=command)
+    for name, shim in shims.items():
+        (folder / name).write_text(shim)
+        (folder / name).chmod(0o700)
     return os.pathsep.join([str(folder), child_environment()["PATH"]])
 
 
@@ -98,7 +102,7 @@ class Project:
         )
 
     def run(self, *command, fails=False, cold=False, variables=None, **options):
-        """Stages start warm, except under --force, which a stage reads from its parent."""
+        """Programs start warm, except under --force, which a stage reads from its parent."""
         if sys.platform == "linux" and not cold and "--force" not in command:
             variables = {"PATH": warm_path()} | (variables or {})
         return finish(self.start(*command, variables=variables, **options), fails=fails)

@@ -1,8 +1,8 @@
-"""A `python` for DVC's stages that has the large libraries imported already.
+"""A `python`, a `dvc` and an `engagement` that have the large libraries imported already.
 
-The tests run hundreds of tiny stages, which would spend most of their time importing torch. A
-server imports the libraries once and forks for each stage. It imports nothing of this package, so
-each stage still loads the code that its project has.
+The tests run hundreds of tiny stages and commands, which would spend most of their time importing
+torch or DVC. A server imports the libraries once and forks for each. It imports nothing of this
+package, so each stage still loads the code that its project has.
 """
 
 import marshal
@@ -13,18 +13,23 @@ import sys
 LIBRARIES = [
     *("av", "cv2", "h5py", "joblib", "openpyxl", "pandas", "pydantic", "rich.progress"),
     *("matplotlib.figure", "sklearn.linear_model", "sklearn.metrics", "timm", "torch._dynamo"),
+    *("dvc.cli.parser", "dvc.repo.index", "dvc.repo.reproduce", "dvc.scm", "dvc.stage.cache"),
+    *("dulwich.repo", "pygit2", "scmrepo.git", "typer"),
 ]
 STREAMS = [0, 1, 2]
-SHIM = """#!/bin/sh
+PYTHON_SHIM = """#!/bin/sh
 case "$1 $2" in
-"-m stages."*) exec {python} -IS {script} {address} "$@" ;;
+"-m stages."* | "-m dvc") exec {client} "$@" ;;
 *) exec {python} "$@" ;;
 esac
+"""
+COMMAND_SHIM = """#!/bin/sh
+exec {client} {command} "$@"
 """
 
 
 def run_on_server(address, arguments):
-    """The stage's exit code."""
+    """The exit code."""
     with socket.socket(socket.AF_UNIX) as connection:
         connection.connect(address)
         socket.send_fds(connection, [b"."], STREAMS)
@@ -32,8 +37,8 @@ def run_on_server(address, arguments):
         return connection.recv(1)[0]
 
 
-def fork_for_each_stage(address):
-    """Returns only in a stage's own process, with the connection that asked for it."""
+def fork_for_each_request(address):
+    """Returns only in a request's own process, with the connection that asked for it."""
     import gc
     import signal
     from importlib import import_module
@@ -47,30 +52,41 @@ def fork_for_each_stage(address):
         while (connection := server.accept()[0]) and os.fork():
             connection.close()
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-    if stage := os.fork():
-        code = os.waitstatus_to_exitcode(os.waitpid(stage, 0)[1])
+    if child := os.fork():
+        code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
         connection.send(bytes([code % 256]))
         os._exit(0)
     return connection
 
 
-def become_stage(connection):
+def serve(connection, address):
     import atexit
     import runpy
 
     with connection, connection.makefile("rb") as request:
         for given, stream in zip(socket.recv_fds(connection, 1, 3)[1], STREAMS, strict=True):
             os.dup2(given, stream)
-        (_, module, *arguments), folder, variables = marshal.load(request)
+        arguments, folder, variables = marshal.load(request)
     os.chdir(folder)
     os.environ.clear()
     os.environ.update(variables)
-    sys.path[:0] = filter(None, [folder, *variables.get("PYTHONPATH", "").split(os.pathsep)])
-    sys.argv[1:] = arguments
+    is_module = arguments[0] == "-m"
+    target, *sys.argv[1:] = arguments[is_module:]
+    paths = variables.get("PYTHONPATH", "").split(os.pathsep)
+    sys.path[:0] = filter(None, [folder * is_module, *paths])
+    # What this process starts with its own interpreter is then warm too.
+    sys.executable = os.path.join(os.path.dirname(address), "python")  # noqa: PTH118, PTH120
     code = 1
     # Unloading the libraries would take longer than most stages do.
     atexit.register(lambda: (sys.stdout.flush(), sys.stderr.flush(), os._exit(code)))
-    runpy.run_module(module, run_name="__main__", alter_sys=True)
+    try:
+        if is_module:
+            runpy.run_module(target, run_name="__main__", alter_sys=True)
+        else:
+            runpy.run_path(target, run_name="__main__")
+    except SystemExit as stop:
+        code = 1 if isinstance(stop.code, str) else (stop.code or 0) % 256
+        raise
     code = 0
 
 
@@ -78,4 +94,4 @@ if __name__ == "__main__":
     address, *arguments = sys.argv[1:]
     if arguments:
         sys.exit(run_on_server(address, arguments))
-    become_stage(fork_for_each_stage(address))
+    serve(fork_for_each_request(address), address)
