@@ -5,12 +5,15 @@ import io
 import json
 import re
 import shutil
+from pathlib import Path
 
 import boto3
 import h5py
 import pytest
 from moto.server import ThreadedMotoServer
 
+from engagement import UserError
+from engagement.store.lock import check_is_checked_out, locked_output
 from tests.projects import REPOSITORY, Project
 
 HDF5_SIGNATURE = b"\x89HDF"
@@ -129,8 +132,14 @@ def test_new_work_follows_a_push_to_a_version_aware_remote(project, s3):
     project.run("dvc", "remote", "add", "--default", "team", "s3://team/versions")
     for name, value in (("endpointurl", endpoint), ("version_aware", "true")):
         project.run("dvc", "remote", "modify", "team", name, value)
-    project.run("dvc", "push", "index", "sample@scene")
+    project.run("dvc", "push", "index", "sample@scene", "train@pooled")
     assert "version_id" in (project / "dvc.lock").read_text()
+    model = project / "models/pooled"
+    assert "files" in locked_output(Path("models/pooled"), project / "dvc.lock")
+    check_is_checked_out(model, names := [file.name for file in model.iterdir()])
+    project.edit(model / "model.json", "{", "{ ")
+    with pytest.raises(UserError, match="Run `dvc checkout`"):
+        check_is_checked_out(model, names)
     shutil.rmtree(project / "data/cache")
     project.add_clip()
     assert project.repro("sample@scene").computed == {"index": 1, "sample@scene": 1}

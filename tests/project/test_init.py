@@ -9,6 +9,7 @@ import pytest
 
 import engagement
 from engagement.cli import project as commands
+from engagement.faces.boxes import overlaps
 from engagement.faces.track import FaceTrack
 from engagement.pipeline.params import Params, load_yaml
 from engagement.pipeline.project import scaffold
@@ -226,7 +227,10 @@ def test_what_release_0_2_0_built_gives_the_same_answers_and_upgrades(built, tmp
     old.repro()
     np.testing.assert_equal(dict(engagement.open_stream("scene", old.folder)), features["scene"])
     face = engagement.open_stream("face", old.folder)
-    unmoved = [clip for clip, boxes in haar_boxes().items() if boxes == before[clip]]
+    after = haar_boxes()
+    least = min(overlaps(np.array(after[clip]), np.array(before[clip])).min() for clip in before)
+    assert least > 0.8
+    unmoved = [clip for clip in before if after[clip] == before[clip]]
     assert unmoved
     for clip in unmoved:
         np.testing.assert_equal(face[clip], features["face"][clip])

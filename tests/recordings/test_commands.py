@@ -1,5 +1,6 @@
 import shutil
 import sys
+from unittest.mock import Mock
 
 import h5py
 import numpy as np
@@ -141,6 +142,20 @@ def test_a_model_that_another_branch_left_behind_is_refused(project, tmp_path):
     other = engagement.Predictor(shutil.copytree(model, tmp_path / "copy")).model
     project.run("dvc", "checkout", "train@pooled")
     assert engagement.Predictor(model).model.members != other.members
+    (model / other.members[0].file).write_bytes(b"")
+    with pytest.raises(engagement.UserError, match="missing or damaged"):
+        engagement.evaluate(project / "data/raw", model, tmp_path / "out")
+
+
+def test_inspect_draws_copies_only_for_a_model_that_trains_on_them(project, monkeypatch):
+    model = {"network": {"name": "pooled"}, "training": {"augmented": True}}
+    further = model | {"streams": ["scene"], "target": "boredom"}
+    project.set_params({"models": {"a": model | {"streams": ["face"]}, "b": further}})
+    monkeypatch.chdir(project.folder)
+    monkeypatch.setattr("engagement.recordings.inspection.save_sheet", sheet := Mock())
+    engagement.inspect(project.video(project.rows("Test")[0][0]))
+    captions = [caption.split() for caption in sheet.call_args.args[3]]
+    assert [words[0].strip(",:") for words in captions if words[-1] == "augmented"] == ["face"]
 
 
 def test_sheets_stay_out_of_git_and_dvc(project):

@@ -114,9 +114,7 @@ def read_saved_model(folder: Path, plugins: Iterable[Path] = ()) -> SavedModel:
 
 
 def check_is_current(folder: Path, model: SavedModel) -> None:
-    """Refuse a project's model that is left over from another commit."""
-    if missing := [member.file for member in model.members if not (folder / member.file).is_file()]:
-        raise _damaged(folder / missing[0])
+    """Refuse a project's model that is left over from another commit. Check its weights first."""
     check_is_checked_out(folder, [DESCRIPTION, *(member.file for member in model.members)])
 
 
@@ -133,11 +131,16 @@ def _load_plugin(folder: Path, name: str, hashes: dict[str, str], file: Path | N
         )
 
 
-def load_network(folder: Path, model: SavedModel, member: Member, device: torch.device) -> Network:
-    """One member's network, in evaluation mode."""
+def intact_weights(folder: Path, member: Member) -> Path:
     path = folder / member.file
     if not path.is_file() or hash_file(path) != member.sha256:
         raise _damaged(path)
+    return path
+
+
+def load_network(folder: Path, model: SavedModel, member: Member, device: torch.device) -> Network:
+    """One member's network, in evaluation mode."""
+    path = intact_weights(folder, member)
     try:
         network = build_network(model.network, model.stream_shapes, model.task.outputs)
         network.load_state_dict(safetensors.torch.load_file(path))

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from engagement.pipeline import paths
-from engagement.pipeline.params import PARAMS, Params
+from engagement.pipeline.params import PARAMS, Params, streams_with_copies
 from engagement.pipeline.project.template import template_folder
 from engagement.recordings.files import Paths, list_videos, output_file, prepare_output
 from engagement.runtime.environment import find_project, project_folder
@@ -114,6 +114,7 @@ def inspect(
 
     A behaviour stream adds the mesh, the pose and the gaze. Only that needs `weights`.
     """
+    from engagement.datasets.settings import DatasetSettings
     from engagement.recordings.inspection import draw_streams
     from engagement.streams.augmentation import AugmentSettings
 
@@ -122,8 +123,9 @@ def inspect(
         find_params(),
     )
     augment = params.read("augment", AugmentSettings)
-    models = map(params.model, params.values.get("models") or ())
-    copied = {name for model in models if model.training.augmented for name in model.streams}
+    models = list(map(params.model, params.values.get("models") or ()))
+    target = params.read("dataset", DatasetSettings).target if models else ""
+    copied = streams_with_copies(models, target)
     folder = Path(weights) if weights else None
     draw_streams(Path(video), out, params.streams(), augment, copied, folder)
     return out

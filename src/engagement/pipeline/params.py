@@ -1,5 +1,6 @@
 """Reading params.yaml one key at a time, so that a stage's params are plain to see."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -32,6 +33,10 @@ def load_yaml(path: Path) -> Any:
 def uses_copies(model: ModelSettings, default_target: str) -> bool:
     """The copies are of the clips whose label is rare in the default target."""
     return model.training.augmented and (model.target or default_target) == default_target
+
+
+def streams_with_copies(models: Iterable[ModelSettings], default_target: str) -> set[str]:
+    return {s for model in models if uses_copies(model, default_target) for s in model.streams}
 
 
 class Params:

@@ -127,6 +127,11 @@ def _reading_order(boxes: dict[int, np.ndarray]) -> Iterator[int]:
     return iter(sorted(places, key=places.__getitem__))
 
 
+def faces_in_words(people: int, found: int, total: int, unit: str) -> str:
+    """Such as "2 people; 7 of 8 rows have a face"."""
+    return f"{people} people; " * (people > 1) + f"{found} of {total} {unit} have a face"
+
+
 def warn_of_turn(footage: Footage, turn_deg: int) -> None:
     """Say so if a video seems to need this clockwise turn."""
     if turn_deg:

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from engagement.datasets.clip import open_footage
+from engagement.recordings.attendance import faces_in_words
 from engagement.recordings.files import (
     output_file,
     prepare_folder,
@@ -80,9 +81,8 @@ def predict_to_file(
 
 def _in_words(found: Prediction) -> str:
     people, statuses = len(found.attendance.living), found.windows.status
-    words = f"{people} people; " * (people > 1)
-    rows = "rows" if found.windows.person.nunique() > 1 else "windows"
-    words += f"{(statuses == 'ok').sum()} of {len(statuses)} {rows} have a face"
+    unit = "rows" if found.windows.person.nunique() > 1 else "windows"
+    words = faces_in_words(people, (statuses == "ok").sum(), len(statuses), unit)
     stills = (statuses == "still").sum()
     return words + f", and {stills} a still picture" * bool(stills)
 

@@ -11,7 +11,7 @@ import pandas as pd
 from engagement.faces.landmarks.columns import BLENDSHAPES, GAZE, POSE
 from engagement.faces.person import Person, State
 from engagement.faces.track import FaceTrack
-from engagement.recordings.attendance import STRETCH_S, Attendance, stretches_s
+from engagement.recordings.attendance import STRETCH_S, Attendance, faces_in_words, stretches_s
 from engagement.recordings.blocks import Block, for_each_person
 from engagement.recordings.files import prepare_output, printable_path, warn_of_note
 from engagement.runtime.environment import worker_count
@@ -49,9 +49,9 @@ def measure_videos(
                     failures[video] = error
                     continue
                 if out:
-                    people, found = rows.person.nunique(), f"{rows.found.sum()} of {len(rows)}"
-                    counts = f"{people} people; {found} rows" if people > 1 else f"{found} frames"
-                    print(f"{printable_path(video)}: {counts} have a face")
+                    unit = "rows" if (people := rows.person.nunique()) > 1 else "frames"
+                    words = faces_in_words(people, rows.found.sum(), len(rows), unit)
+                    print(f"{printable_path(video)}: {words}")
     finally:  # An interrupted batch keeps its finished videos.
         table = pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
         if out and tables:

@@ -23,7 +23,7 @@ from engagement.evaluation.report.results import External, ModelResults, Results
 from engagement.evaluation.report.shortcuts import folds_within
 from engagement.evaluation.testing import predict_tests
 from engagement.models.marks import recognise
-from engagement.models.saved import SavedModel, check_is_current, read_saved_model
+from engagement.models.saved import SavedModel, check_is_current, intact_weights, read_saved_model
 from engagement.pipeline.external.arrays import read_inputs
 from engagement.pipeline.external.classes import combine_answers, map_labels, merge_classes
 from engagement.pipeline.params import load_yaml
@@ -65,6 +65,8 @@ class Request:
 
 def evaluate_on_dataset(request: Request) -> dict[str, Any]:
     model = read_saved_model(request.model, request.plugins)
+    for member in model.members:  # now, and not after hours of features
+        intact_weights(request.model, member)
     check_is_current(request.model, model)
     task, renamed = merge_classes(model.task, request.merge)
     _check_output(request)

@@ -10,7 +10,7 @@ from engagement.datasets.settings import DatasetSettings, DemoSettings, SplitSet
 from engagement.pipeline import paths
 from engagement.pipeline.memory import check_memory
 from engagement.pipeline.outputs import dataset_root
-from engagement.pipeline.params import PLUGINS, Params, uses_copies
+from engagement.pipeline.params import PLUGINS, Params, streams_with_copies
 from engagement.pipeline.record import package_fingerprints, read_record
 from engagement.pipeline.stage import (
     OTHER_PACKAGE,
@@ -141,8 +141,7 @@ def code_files(params: Params, checked: AllParams) -> dict[Path, Any]:
         fingerprint_file(name, key): code_of(params, name, key).fingerprints
         for name, _, key in stages
     }
-    target = checked.dataset.target
-    copied = {s for m in checked.models.values() if uses_copies(m, target) for s in m.streams}
+    copied = streams_with_copies(checked.models.values(), checked.dataset.target)
     files |= {copies_file(name): name in copied for name in checked.streams}
     of_models = {fingerprint_file(s.name, s.key) for s in stages if s.section == "models"}
     behind_streams = content_key(

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 from engagement.pipeline import paths
 from engagement.pipeline.outputs import TargetFacts
-from engagement.pipeline.params import Params, uses_copies
+from engagement.pipeline.params import Params, streams_with_copies, uses_copies
 from engagement.pipeline.project.dvc import child_environment
 from engagement.pipeline.project.planning.clip_steps import ClipPlanner, ClipWork, steps_of
 from engagement.pipeline.project.planning.survey import Survey, survey_dataset
@@ -75,10 +75,10 @@ def _plan(params: Params, checked: AllParams, root: Path) -> Plan:
     check_resources(params, checked)
     status = read_status(params, checked, dataset_changed=survey.has_changed)
     planner, streams = ClipPlanner(survey), {}
+    copied = streams_with_copies(checked.models.values(), checked.dataset.target)
     for name, stream in params.streams().items():
-        readers = [model for model in checked.models.values() if name in model.streams]
-        with_copies = any(uses_copies(model, checked.dataset.target) for model in readers)
-        streams[name] = planner.plan(steps_of(name, stream.with_weights()), with_copies=with_copies)
+        steps = steps_of(name, stream.with_weights())
+        streams[name] = planner.plan(steps, with_copies=name in copied)
         plan.clip_work |= {work.step.label: work for work in streams[name]}
 
     _add_start_ups(plan, status)
