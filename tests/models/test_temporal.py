@@ -65,6 +65,7 @@ def test_encoder_layer_equals_torch_s():
 @pytest.mark.parametrize("input_learns", [True, False])
 def test_token_linear_has_the_outputs_and_gradients_of_torch_s(shape, input_learns, monkeypatch):
     monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: "AVX512")
+    monkeypatch.setattr("engagement.models.heads.transformers.is_amd", lambda: True)
     torch.manual_seed(0)
     batch, count, inputs, outputs = shape
     layer = TokenLinear(inputs, outputs)

@@ -3,6 +3,7 @@
 import ctypes
 import multiprocessing
 import os
+import platform
 import re
 import sys
 import threading
@@ -10,6 +11,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from pathlib import Path
 
 from engagement.runtime.environment import may_reduce_precision, worker_count
 from engagement.runtime.errors import UserError
@@ -120,6 +122,12 @@ def has_avx512() -> bool:
     import torch
 
     return torch.backends.cpu.get_cpu_capability() == "AVX512"
+
+
+@cache
+def is_amd() -> bool:
+    facts = Path("/proc/cpuinfo").read_text() if sys.platform == "linux" else platform.processor()
+    return "AuthenticAMD" in facts
 
 
 def set_up_torch(threads: int | None = None) -> None:

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from engagement.models.head import HEADS, Head, HeadSettings, Probability
-from engagement.runtime.devices import has_avx512
+from engagement.runtime.devices import has_avx512, is_amd
 
 
 class AttentionSettings(HeadSettings):
@@ -146,14 +146,14 @@ class SelfAttention(nn.Module):
 
 
 class TokenLinear(nn.Linear):
-    """nn.Linear on (batch, tokens, width), as a 1×1 convolution on a CPU with AVX-512.
+    """nn.Linear on (batch, tokens, width), as a 1×1 convolution on AMD's CPUs with AVX-512.
 
     Torch sends convolutions to oneDNN and matrix products to MKL, which runs at half the speed on
-    AMD processors with AVX-512. With AVX2 alone, MKL is the faster one.
+    those. On Intel's, and with AVX2 alone, MKL is the faster one.
     """
 
     def forward(self, tokens: Tensor) -> Tensor:
-        if not (tokens.is_cpu and has_avx512()):
+        if not (tokens.is_cpu and is_amd() and has_avx512()):
             return super().forward(tokens)
         maps = tokens[:, :, None].permute(0, 3, 1, 2)
         mapped = functional.conv2d(maps, self.weight[:, :, None, None], self.bias)
