@@ -196,6 +196,8 @@ def test_what_release_0_2_0_built_gives_the_same_answers_and_upgrades(built, tmp
     pinned = "--constraint", "release/constraints.txt", "--target", "libraries", "av"
     shell.run("python", "-m", "pip", "install", "--quiet", *pinned)
     released = {"PYTHONPATH": os.pathsep.join(str(shell / p) for p in ("release/src", "libraries"))}
+    # Its downloads also overflow on a very large timeout, which a user's environment may set.
+    released["HF_HUB_ETAG_TIMEOUT"] = "300"
     shell.run("engagement", "init", "old", "--dataset", built / "data/raw", variables=released)
     old.set_params(SMALL)
     old.repro(cold=True, variables=released)
